@@ -1,7 +1,7 @@
 // What the readers share.
 import type { ReplyEvents, TextField } from "../wire/events.js";
 import { stringifyExact } from "../wire/exact-json.js";
-import { isObject, type Json, objectOf, stringOf } from "../wire/json.js";
+import { indexOf, isObject, type Json, objectOf, stringOf } from "../wire/json.js";
 import { Unreadable } from "../wire/limits.js";
 
 /** What servers that descend from OpenAI's format vary from frame to frame. */
@@ -46,8 +46,8 @@ export function emitArgumentText(events: ReplyEvents, choice: number, call: numb
 }
 
 /** The fast path does not look at counts, so no reader may take one from an ordinary frame of text. */
-export function emitUsage(events: ReplyEvents, outputTokens: unknown): void {
-  if (typeof outputTokens === "number" && outputTokens > 0) events.usage(outputTokens);
+export function emitUsage(events: ReplyEvents, outputTokens: unknown, reasoningTokens?: unknown): void {
+  if (typeof outputTokens === "number" && outputTokens > 0) events.usage(outputTokens, indexOf(reasoningTokens, 0));
 }
 
 function stringify(value: unknown): string {

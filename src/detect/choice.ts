@@ -5,7 +5,7 @@ import { JsonAnswer } from "./answer.js";
 import { BareCall } from "./calls/bare-call.js";
 import { CallReader } from "./calls/call.js";
 import { CumulativeCheck } from "./cumulative.js";
-import type { Evidence } from "./evidence.js";
+import type { Evidence, TokenCounts } from "./evidence.js";
 import { LIMITS } from "./limits.js";
 import { Loops } from "./loops/loops.js";
 import { type End, metStop, outcomeOf } from "./outcome.js";
@@ -19,9 +19,14 @@ export interface ReplyEnd {
   request: RequestFacts;
   failed: boolean;
   closed: boolean;
-  /** It is the only choice, and used every token that the request allowed. */
-  atTokenLimit: boolean;
+  /** The upstream ended or broke a stream while the client was still there. */
+  upstreamLeft?: boolean;
+  tokens?: TokenCounts;
 }
+
+const NO_TOKENS: TokenCounts = { output: 0, reasoning: 0 };
+/** A reply that is all thought still spends up to this many tokens outside it, on its tags and its end. */
+const TOKENS_AROUND_THOUGHT = 4;
 
 /** Everything that is kept of one choice while it streams. */
 export class ChoiceReader {
@@ -43,6 +48,8 @@ export class ChoiceReader {
   private lateText: TextField | undefined;
   private calls: Map<number, CallReader> | undefined;
   private hasOtherOutput = false;
+  private contentBytes = 0;
+  private contentIsNewlines = true;
   private writing: TextField | undefined;
 
   constructor(
@@ -75,7 +82,11 @@ export class ChoiceReader {
     if (field !== this.writing) this.turnTo(field);
     this.loops.text(field, text);
     (field === "content" ? this.cumulative.content : this.cumulative.reasoning).push(text);
-    if (field === "content") this.answer.push(text);
+    if (field === "content") {
+      this.answer.push(text);
+      this.contentBytes += Buffer.byteLength(text);
+      this.contentIsNewlines &&= !/[^\r\n]/.test(text);
+    }
     if (this.finish !== undefined && text.trim() !== "") this.lateText ??= field;
     if ((field === "content" ? this.content : this.reasoning).push(text)) this.phases.enter(field);
   }
@@ -107,8 +118,9 @@ export class ChoiceReader {
     if (this.finish === undefined || finish.ending !== "stop") this.finish = finish;
   }
 
-  evidence({ request, failed, closed, atTokenLimit }: ReplyEnd): Evidence {
-    const { reasoning, content, finish, hasOtherOutput } = this;
+  evidence({ request, failed, closed, upstreamLeft = false, tokens = NO_TOKENS }: ReplyEnd): Evidence {
+    const { reasoning, content, finish, hasOtherOutput, contentBytes } = this;
+    const atTokenLimit = tokens.output >= (request.maxTokens ?? Infinity);
     for (const field of ["reasoning", "content"] as const) {
       if (this[field].end() && this.writing === field) this.phases.enter(field);
     }
@@ -136,6 +148,12 @@ export class ChoiceReader {
       ending: finish?.ending,
       failed: failed || finish?.error !== undefined,
       metOwnLimit: atTokenLimit || metStop(end, request, this.vocabulary),
+      wasCut: upstreamLeft && finish === undefined && !closed && !failed,
+      tokens,
+      thoughtClosed:
+        (contentBytes > 0 && this.contentIsNewlines) ||
+        (tokens.reasoning > 0 && tokens.output - tokens.reasoning > TOKENS_AROUND_THOUGHT),
+      contentBytes,
       reasoning: textEvidence(reasoning, { request, completed, isLast: last === reasoning }),
       content: textEvidence(content, { request, completed, isLast: last === content }),
       calls: calls.map((call) => call.evidence(request, completed)),

@@ -21,6 +21,13 @@ export interface CallEvidence {
   artifact: Artifact | undefined;
 }
 
+/** Each is 0 if the reply has not told it, or has several choices. */
+export interface TokenCounts {
+  /** Reasoning included. */
+  output: number;
+  reasoning: number;
+}
+
 export interface Evidence {
   request: RequestFacts;
   outcome: Outcome;
@@ -29,6 +36,13 @@ export interface Evidence {
   failed: boolean;
   /** The request's own token limit or stop string ended it, though it may count as completed. */
   metOwnLimit: boolean;
+  /** The upstream ended a stream with neither a finish nor its end mark, while the client was still there. */
+  wasCut: boolean;
+  tokens: TokenCounts;
+  /** The wire shows that the model ended its thought, so the thought is not a misplaced answer. */
+  thoughtClosed: boolean;
+  /** In UTF-8, whitespace and markers included. */
+  contentBytes: number;
   reasoning: TextEvidence;
   content: TextEvidence;
   calls: CallEvidence[];
@@ -40,6 +54,8 @@ export interface Evidence {
   answerFault: "not_json" | "unfinished" | "breaks_schema" | undefined;
   /** Where the loop is that the choice ends in. */
   loop: Place | undefined;
+  /** Where the token salad is that a text ends in. */
+  gibberish?: Place;
   /** A field whose deltas are cumulative, came after the finish, or were of the wrong type. */
   violationIn: Place["field"];
   contentEchoesReasoning: boolean;

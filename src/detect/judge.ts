@@ -2,7 +2,7 @@ import type { RequestFacts } from "../apis/request.js";
 import type { Finish, ReplyEvents, TextField } from "../wire/events.js";
 import { Allowance } from "./allowance.js";
 import { ChoiceReader } from "./choice.js";
-import type { Evidence } from "./evidence.js";
+import type { Evidence, TokenCounts } from "./evidence.js";
 import { findAnomalies } from "./kinds.js";
 import { detached, LIMITS, toLabel } from "./limits.js";
 import type { Anomaly, Outcome, Report, Verdict } from "./report.js";
@@ -21,6 +21,8 @@ export class ReplyJudge implements ReplyEvents {
   pastLimit: string | undefined;
   /** The first error that the reply carried, in the engine's words. It never reaches a span or a label. */
   failure: string | undefined;
+  /** The upstream ended or broke the stream while the client was still there. */
+  upstreamLeft = false;
   readonly allowance = new Allowance();
   private readonly choices = new Map<number, ChoiceReader>();
   private lastIndex = 0;
@@ -30,7 +32,7 @@ export class ReplyJudge implements ReplyEvents {
   private fingerprint = "";
   private closed = false;
   private failed = false;
-  private outputTokens = 0;
+  private tokens: TokenCounts | undefined;
 
   constructor(
     private readonly vocabulary: Vocabulary,
@@ -84,8 +86,8 @@ export class ReplyJudge implements ReplyEvents {
     if (finish.error !== undefined) this.keepMessage(finish.error);
   }
 
-  usage(outputTokens: number): void {
-    this.outputTokens = outputTokens;
+  usage(output: number, reasoning = 0): void {
+    this.tokens = { output, reasoning };
   }
 
   fail(message: string): void {
@@ -126,6 +128,7 @@ export class ReplyJudge implements ReplyEvents {
       const upstream = "default";
       const report: Report = { api, model, upstream, stream, choice, tools, thinking, outcome, anomalies, transitions };
       if (this.fingerprint !== "") report.fingerprint = this.fingerprint;
+      if (this.id !== "") report.responseId = this.id;
       return {
         report,
         requestModel,
@@ -138,8 +141,9 @@ export class ReplyJudge implements ReplyEvents {
 
   /** Repair asks before the verdict does, so asking twice must give the same answer. */
   protected evidenceOf(reader: ChoiceReader, request: RequestFacts): Evidence {
-    const atTokenLimit = this.choices.size === 1 && this.outputTokens >= (request.maxTokens ?? Infinity);
-    return reader.evidence({ request, failed: this.failed, closed: this.closed, atTokenLimit });
+    const { failed, closed, upstreamLeft } = this;
+    const tokens = this.choices.size === 1 ? this.tokens : undefined;
+    return reader.evidence({ request, failed, closed, upstreamLeft, tokens });
   }
 
   protected choice(index: number): ChoiceReader | undefined {

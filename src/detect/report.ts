@@ -43,6 +43,18 @@ export interface Report {
   transitions: Transition[];
   /** The reply's `system_fingerprint`, which tells one build of an engine from another. */
   fingerprint?: string;
+  /** The reply's own `id`. */
+  responseId?: string;
+  /** The trace that holds the reply's span. */
+  traceId?: string;
+  /** What the `attributes` option gave for this request. */
+  attributes?: Record<string, string | number | boolean>;
+  /** The kinds that repair mended. */
+  repairs?: Kind[];
+  /** Why repair left a fault as it was. */
+  refusals?: Refusal[];
+  /** Under retry, which try of the request this reply is, from 1. */
+  try?: number;
 }
 
 /** A report, with the details that only its span carries. */
@@ -61,5 +73,7 @@ export type Refusal =
 /** What repair did to one choice. */
 export interface Treatment {
   mended: Kind[];
+  /** Kinds that the client no longer suffers though they were not mended, as when a made call ends a misroute. */
+  cured?: Kind[];
   refused: { kind: Kind; reason: Refusal }[];
 }

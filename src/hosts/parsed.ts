@@ -39,7 +39,7 @@ export function watchChunks<T>(
   const inner = Symbol.asyncIterator in chunks ? chunks[Symbol.asyncIterator]() : chunks[Symbol.iterator]();
   const watch = watchChat(setup, request);
   function see(step: IteratorResult<T>): IteratorResult<T> {
-    if (step.done) watch.end(false);
+    if (step.done) watch.end("unknown");
     else watch.document(step.value);
     return step;
   }

@@ -4,6 +4,7 @@ import type { RequestFacts } from "../apis/request.js";
 import type { ReplyJudge } from "../detect/judge.js";
 import type { Verdict } from "../detect/report.js";
 import { budget } from "../wire/budget.js";
+import type { InputEnd } from "../wire/events.js";
 import { Unreadable } from "../wire/limits.js";
 
 /** JSON that is kept for its schema may fill only this much of the budget, since every other rule can do without it. */
@@ -49,8 +50,10 @@ export class Reading {
     }
   }
 
-  end(aborted: boolean): void {
-    this.feed((reader) => reader.end(aborted));
+  end(given: InputEnd | boolean): void {
+    const how = given === true ? "left" : given || "unknown";
+    this.feed((reader) => reader.end(how === "broke" || how === "left"));
+    this.judge.upstreamLeft ||= (how === "ended" || how === "broke") && this.reader.streamed === true;
     this.release();
   }
 

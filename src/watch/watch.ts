@@ -2,6 +2,7 @@ import { MAX_ERROR_BYTES, parseFailureIn } from "../apis/parse-failure.js";
 import { RequestFacts } from "../apis/request.js";
 import { ReplyJudge } from "../detect/judge.js";
 import type { Lane } from "../wire/envelope/lane.js";
+import type { InputEnd } from "../wire/events.js";
 import { Inflater } from "../wire/inflate.js";
 import { isEncoded } from "../wire/sniff.js";
 import { namesOtherProtocol } from "./look-alikes.js";
@@ -30,7 +31,7 @@ export class Watch {
   /** "reported": the end mark has come, and only capture still wants bytes. */
   private state: "reading" | "reported" | "done" = "reading";
   /** Set when the input has ended. The verdict may still wait for the inflater. */
-  private aborted: boolean | undefined;
+  private inputEnd: InputEnd | undefined;
   private request: RequestFacts | undefined;
 
   constructor(
@@ -53,7 +54,7 @@ export class Watch {
   }
 
   write(chunk: Uint8Array | string): void {
-    if (this.aborted !== undefined || this.state === "done") return;
+    if (this.inputEnd !== undefined || this.state === "done") return;
     try {
       if (this.shortcut?.takes(chunk)) return;
       if (this.inflater === undefined) {
@@ -76,9 +77,9 @@ export class Watch {
     });
   }
 
-  end(aborted: boolean): void {
-    if (this.aborted !== undefined || this.state === "done") return;
-    this.aborted = aborted;
+  end(how: InputEnd | boolean): void {
+    if (this.inputEnd !== undefined || this.state === "done") return;
+    this.inputEnd = how === true ? "left" : how || "ended";
     try {
       if (this.inflater === undefined || this.reading.problem !== undefined) this.inputEnded();
       else {
@@ -144,7 +145,7 @@ export class Watch {
 
   /** Compressed data can end before the reply does. Then `end` will ask the inflater again. */
   private inputEnded(): void {
-    if (this.aborted === undefined) return;
+    if (this.inputEnd === undefined) return;
     this.report();
     this.publisher.saveCapture();
     this.cancel();
@@ -156,7 +157,7 @@ export class Watch {
     this.state = "reported";
     if (this.source.yielded) return;
     try {
-      if (errorBody === undefined) reading.end(this.aborted === true);
+      if (errorBody === undefined) reading.end(this.inputEnd ?? "ended");
       else {
         const message = parseFailureIn(Buffer.concat(errorBody).toString(), this.source.request());
         if (message === undefined) return;

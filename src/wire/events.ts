@@ -3,6 +3,12 @@ export type TextField = "reasoning" | "content";
 /** Why generation ended, in words that all APIs share. */
 export type Ending = "stop" | "tool_calls" | "length" | "stop_string" | "filtered" | "aborted";
 
+/**
+ * How a reply's bytes came to an end. "ended": the upstream closed it in order. "broke": its connection failed or stalled.
+ * "left": the client left or aborted, or the gateway is shutting down. "unknown": nothing tells, as with a saved reply.
+ */
+export type InputEnd = "ended" | "broke" | "left" | "unknown";
+
 export interface Finish {
   ending: Ending;
   /** The server's own word for it. */
@@ -34,8 +40,8 @@ export interface ReplyEvents {
   /** Repair has sent this choice's reasoning again as its answer, and says so. */
   repeatsReasoning(choice: number): void;
   finish(choice: number, finish: Finish): void;
-  /** The tokens generated, reasoning included, over all choices. */
-  usage(outputTokens: number): void;
+  /** The tokens generated, reasoning included, over all choices; and the reasoning's share of them, or 0. */
+  usage(outputTokens: number, reasoningTokens?: number): void;
   /** The reply carried an error. The message is the engine's, and may quote the model or the user. */
   fail(message: string): void;
   /** The API's own end mark arrived. */

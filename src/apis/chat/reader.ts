@@ -59,7 +59,9 @@ export function readChat(events: ReplyEvents): DocumentReader {
     identify(document);
     // Before the finish, at which repair asks for the verdict.
     if (document.usage && (finished || !document.choices.some(isUnfinished))) {
-      emitUsage(events, objectOf(document.usage).completion_tokens);
+      const { completion_tokens, completion_tokens_details, reasoning_tokens } = objectOf(document.usage);
+      // SGLang puts the count beside the others.
+      emitUsage(events, completion_tokens, objectOf(completion_tokens_details).reasoning_tokens ?? reasoning_tokens);
     }
     const isChunk = stringOf(document.object).endsWith(".chunk");
     let shape: "piece" | "whole" = document.object === "chat.completion" ? "whole" : "piece";

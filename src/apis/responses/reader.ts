@@ -92,7 +92,8 @@ export function readResponses(events: ReplyEvents): DocumentReader {
     for (const item of listOf(response.output).map(objectOf)) {
       if (!seen.has(item.type === "message" ? "content" : item.type)) readItem(item, index++, true);
     }
-    emitUsage(events, objectOf(response.usage).output_tokens);
+    const usage = objectOf(response.usage);
+    emitUsage(events, usage.output_tokens, objectOf(usage.output_tokens_details).reasoning_tokens);
     if (status === "failed" || isError(response.error)) events.fail(errorMessage(response));
     else if (status === "queued" || status === "in_progress") return;
     else if (status !== "") events.finish(0, finishOf(response, status));

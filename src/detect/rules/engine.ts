@@ -4,6 +4,8 @@ import type { Rule } from "./rule.js";
 
 export const engineError: Rule = ({ failed }) => (failed ? {} : undefined);
 
+export const streamCut: Rule = ({ wasCut }) => (wasCut ? {} : undefined);
+
 /** A client answers each call under its id. A stream that died may have had one still to send. */
 function hasBadId({ calls, outcome }: Evidence): boolean {
   const ids = calls.flatMap(({ id }) => id ?? []);

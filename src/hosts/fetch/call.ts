@@ -2,6 +2,8 @@
 import { type ParsedRequest, parseBody, RequestCopy } from "../../watch/request-copy.js";
 import type { Setup } from "../../watch/setup.js";
 import { arriving, type Source } from "../../watch/source.js";
+import type { InputEnd } from "../../wire/events.js";
+import { objectOf, stringOf } from "../../wire/json.js";
 import { uncalledFetch } from "../node/misuse.js";
 
 export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Response>;
@@ -10,7 +12,14 @@ export interface Call {
   source: Source;
   /** For a body that is a stream: settles when it has been copied. */
   copied: Promise<void> | undefined;
+  /** The caller's own. */
+  signal?: AbortSignal | null;
   release(): void;
+}
+
+/** Who ended a body whose read has failed. A fetch further in may abort with a signal that the caller never saw. */
+export function endOfFailure(error: unknown, signal?: AbortSignal | null): InputEnd {
+  return signal?.aborted || /Abort|^TimeoutError/.test(stringOf(objectOf(error).name)) ? "left" : "broke";
 }
 
 /** The `fetch` method of a watcher or a repairer. */
@@ -69,7 +78,8 @@ function describe(setup: Setup, input: string | URL | Request, init: RequestInit
     },
     requestText: () => parsed?.text,
   });
-  return { source, copied: stream ? copyStream(stream, copy) : undefined, release: () => copy.release() };
+  const signal = init?.signal ?? request?.signal;
+  return { source, signal, copied: stream ? copyStream(stream, copy) : undefined, release: () => copy.release() };
 }
 
 const isInMemory = (body: unknown) =>

@@ -3,7 +3,7 @@ import { MAX_ERROR_BYTES } from "../../apis/parse-failure.js";
 import type { Setup } from "../../watch/setup.js";
 import { isSuccess } from "../../watch/source.js";
 import { startWatch, type Watch } from "../../watch/watch.js";
-import { type Call, describeCall, type Fetch } from "./call.js";
+import { type Call, describeCall, endOfFailure, type Fetch } from "./call.js";
 import { headOf, isByteStream, standIn } from "./response.js";
 import type { Feed } from "./stream.js";
 
@@ -59,7 +59,7 @@ function tap(setup: Setup, call: Call, response: Response): Response | undefined
   const reader = body.getReader();
   try {
     const watched = standIn(response, feedOf(reader, watch), isBytes);
-    endWithAbort(reader, watch);
+    endWithFailure(reader, watch, call.signal);
     return watched;
   } catch (error) {
     reader.releaseLock(); // the caller gets the original
@@ -69,22 +69,22 @@ function tap(setup: Setup, call: Call, response: Response): Response | undefined
 
 function feedOf(reader: ReadableStreamDefaultReader<Uint8Array>, watch: Watch): Feed {
   const see = ({ done, value }: { done: boolean; value?: Uint8Array }) => {
-    if (done) watch.end(false);
+    if (done) watch.end("ended");
     else watch.write(value as Uint8Array);
     return value;
   };
   return {
     next: () => reader.read().then(see),
     cancel(reason) {
-      watch.end(true);
+      watch.end("left");
       return reader.cancel(reason);
     },
   };
 }
 
 /** The call may be aborted while nobody reads. */
-const endWithAbort = (reader: ReadableStreamDefaultReader<Uint8Array>, watch: Watch) =>
-  void reader.closed.catch(() => watch.end(true));
+const endWithFailure = (reader: ReadableStreamDefaultReader<Uint8Array>, watch: Watch, signal: Call["signal"]) =>
+  void reader.closed.catch((error) => watch.end(endOfFailure(error, signal)));
 
 /** From a copy, since a client that is about to try again does not read an error's body. */
 async function readError(copy: Response, watch: Watch): Promise<void> {
@@ -99,7 +99,7 @@ async function readError(copy: Response, watch: Watch): Promise<void> {
       size += value.length;
       watch.write(value);
     }
-    watch.end(false);
+    watch.end("ended");
   } catch {
     watch.cancel(); // the caller reads the same failure
   }

@@ -1,5 +1,6 @@
 // Getting between a server and its request or response without changing what either does.
 import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Server, Socket } from "node:net";
 
 export type Method = (this: object, ...args: unknown[]) => unknown;
 
@@ -9,6 +10,14 @@ export function methodOf(target: object, name: string): Method {
   return function (...args) {
     return Object.getPrototypeOf(target)[name].apply(this, args);
   };
+}
+
+/** Whether the client is gone, or the gateway is shutting down: then an early end is no fault of the upstream's. */
+export function hasClientLeft(req: IncomingMessage, res: ServerResponse): boolean {
+  const socket = req.socket as (Socket & { server?: Server }) | undefined;
+  if (!socket || socket.readableEnded || socket.server?.listening === false) return true;
+  // `res.destroy(error)` gives its error to the socket. Any other error there came from the client's side.
+  return Boolean(socket.errored) && socket.errored !== res.errored;
 }
 
 /** By socket, so that many pipelined requests add one listener to it. */

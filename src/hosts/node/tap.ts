@@ -7,7 +7,7 @@ import { arriving, type Head, type Source } from "../../watch/source.js";
 import { startWatch, type Watch } from "../../watch/watch.js";
 import { Exchange } from "./exchange.js";
 import { headOf, payloadOf } from "./headers.js";
-import { type Method, methodOf, onceClosed } from "./hooks.js";
+import { hasClientLeft, type Method, methodOf, onceClosed } from "./hooks.js";
 
 export interface Match extends Pick<Source, "api" | "guessed"> {
   route: Route & { req: IncomingMessage; res: ServerResponse };
@@ -36,6 +36,7 @@ export function tapResponse(setup: Setup, match: Match, stays = true): Tap | und
 export class Tap {
   /** Its context may still be corrected. */
   readonly source: Source;
+  private readonly req: IncomingMessage;
   private readonly res: ServerResponse;
   readonly exchange: Exchange;
   private watch: Watch | undefined;
@@ -56,6 +57,7 @@ export class Tap {
       this.source.yielded = true;
       this.stop();
     };
+    this.req = req;
     this.res = res;
     this.exchange = exchange;
     this.source = arriving({
@@ -73,7 +75,7 @@ export class Tap {
     this.wrap(res as unknown as Record<"writeHead" | "write" | "end", Method>);
     onceClosed(req, res, () => {
       this.awaitsHead = false;
-      this.watch?.end(true);
+      this.watch?.end(hasClientLeft(req, res) ? "left" : "broke");
       // After the other listeners, among which may be that of a tap nearer the handler.
       queueMicrotask(() => exchange.release());
     });
@@ -112,7 +114,7 @@ export class Tap {
         tap.ending = false;
       }
       tap.see(args[0], args[1]);
-      tap.watch?.end(false);
+      tap.watch?.end(hasClientLeft(tap.req, tap.res) ? "left" : "ended");
       return result;
     };
   }

@@ -157,8 +157,8 @@ export class Envelope implements ReplyEvents {
     this.other().serverTool(choice);
   }
 
-  usage(outputTokens: number): void {
-    this.other().usage(outputTokens);
+  usage(outputTokens: number, reasoningTokens?: number): void {
+    this.other().usage(outputTokens, reasoningTokens);
   }
 
   output(choice: number, phase: "content" | "tool_call"): void {
