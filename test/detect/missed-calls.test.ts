@@ -1,6 +1,6 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { judgeWire, kindsIn, kindsOf } from "../support/judge.js";
-import { TOOLS, wireOf } from "../support/replies.js";
+import { type Reply, TOOLS, wireOf } from "../support/replies.js";
 
 const kinds = (content: string) => kindsIn({ content }, { tools: TOOLS });
 const CALL = '{"name":"read_log","arguments":{"job":"1"}}';
@@ -42,6 +42,12 @@ test.each([
   '>>>read_log\n{"job":"1"}',
   '```tool_code\nprint(default_api.read_log(job="1"))\n```',
   '[Calling tool: read_log({"job":"1"})]',
+  '[Tool call: read_log({"job":"1"})]',
+  '<｜tool_call＞{"id":"a1","name":"read_log","arguments":{"job":"1"}}\n＜｜tool_outputs_end＞',
+  '\n\n "arguments": {"job": "1"}}\n',
+  ', "arguments": {"job": "1"}}',
+  'Checking.\n "arguments": {"job": "1"}}\n "arguments": {"job": "2"}}\n',
+  ` "arguments": {"text": "${"a {long} value ".repeat(400)}"}}\nI have asked for it.`,
   `[TOOL_REQUEST]\n${CALL}\n[END_TOOL_REQUEST]`,
 ])("a call: %j", (content) => {
   expect(kinds(content)).toEqual(["tool_markup_in_content"]);
@@ -60,6 +66,11 @@ test.each([
   "read_log(job=1) reads the log.",
   `For example:\n\`\`\`json\n${CALL}\n\`\`\``,
   'The file has:\n<function name="other"><param name="job">1</param></function>',
+  'It ends in `"arguments": {"job": "1"}}`',
+  'The log has:\n```\n "arguments": {"job": "1"}}\n```',
+  'The piece "arguments": {"job": "1"}} lacks a name.',
+  'Send this:\n{"name": "other",\n "arguments": {"job": "1"}}',
+  'Add this member:\n"arguments": {"job": "1"}',
   "Press <escape> to leave.",
   '<sequence>\n<invoke name="callPartner" operation="order">\n</invoke>\n</sequence>',
 ])("no call: %j", (content) => {
@@ -83,4 +94,36 @@ test("Ollama's raw output rightly holds any marker", () => {
   const wire = wireOf("ollama", { content: `<think>Hm.</think><|channel|>final<tool_call>${CALL}</tool_call><|end|>` });
   expect(kindsOf(...judgeWire(wire, { model: "m", prompt: "Hi", raw: true }))).toEqual([]);
   expect(kindsOf(...judgeWire(wire, { model: "m", prompt: "Hi" }))).toContain("tool_markup_in_content");
+});
+
+test("a call's tail is an answer if no tool was offered, or if it completes the JSON that the request began", () => {
+  const content = ' "arguments": {"job": "1"}}';
+  const messages = [
+    { role: "user", content: "Plan a step." },
+    { role: "assistant", content: '{"name": "read_log",' },
+  ];
+  expect(kindsIn({ content }, { tools: undefined })).toEqual([]);
+  expect(kindsIn({ content }, { tools: TOOLS, messages })).toEqual([]);
+});
+
+describe("a call in a thought", () => {
+  const written = `It should be:\n<tool_call>${CALL}</tool_call>`;
+  const thinksOn = `${written}\n\nThat looks right`;
+  const calls = [{ name: "read_log", arguments: '{"job":"1"}' }];
+  const isReported = (reply: Reply) => kindsIn(reply, { tools: TOOLS }).includes("tool_markup_in_reasoning");
+
+  test.each<[string, Reply]>([
+    ["the thought goes on, and the call comes", { reasoning: thinksOn, calls }],
+    ["the thought goes on, and an answer comes", { reasoning: thinksOn, content: "It passed." }],
+    ["a second draft ends the thought, and the call comes", { reasoning: `${thinksOn}. ${written}`, calls }],
+    ["its family never closes a call", { reasoning: 'So:[TOOL_CALLS]read_log[ARGS]{"job":"1"}\nYes, that.', calls }],
+  ])("is a draft if %s", (_name, reply) => expect(isReported(reply)).toBe(false));
+
+  test.each<[string, Reply]>([
+    ["nothing comes", { reasoning: thinksOn }],
+    ["it ends the thought", { reasoning: written, content: "I will look." }],
+    ["it ends the thought, though a call comes", { reasoning: `${written}\n<tool_call>${CALL}</tool_call>`, calls }],
+    ["it ends the thought after a draft", { reasoning: `${thinksOn}. ${written}`, content: "I will look." }],
+    ["the thought ends inside it", { reasoning: `So:\n<tool_call>${CALL}`, content: "I will look." }],
+  ])("is lost if %s", (_name, reply) => expect(isReported(reply)).toBe(true));
 });

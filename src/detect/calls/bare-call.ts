@@ -15,13 +15,14 @@ const FORMS: [head: RegExp, last: RegExp][] = [
   [/^\[\s*([\w.-]+)\(\)/, /]/],
   [/^([\w.-]+)\(\s*(?:\w+ ?=|\{")/, /\)/], // OLMo's, once its tokens are stripped
   [/^(?:```|<)tool_code>?\s*(?:print\()?(?:default_api\.)?([\w.-]+)\(/, /[`>]/], // Gemini's and Gemma 3's
-  [/^\[Calling tool: ([\w.-]+)\(/, /]/], // an earlier call, as some servers show it to the model
+  [/^\[(?:Calling tool|Tool call): ([\w.-]+)\(/i, /]/], // an earlier call, as some servers show it to the model
   [/^call:([\w.-]+)\{/, /}/], // Gemma's, likewise
   [/^function ?([\w.-]+)\n```json\n\{/, /`/], // DeepSeek V3's
   [/^\[\s*\{\s*"([\w.-]+)"\s*:\s*\{/, /]/], // Apertus's
   [/^(?:>>>)?([\w.-]+)(?::\d+)?\s?\{\s*["}]/, /}/], // Mistral's, Kimi's and Functionary's
   [/^function call\s*\{\s*"name"\s*:\s*"([\w.-]+)"/, /}/], // GigaChat's
-  [/^[<[]\w+[>\]]\s*\{\s*"name"\s*:\s*"([\w.-]+)"\s*,\s*"arguments"/, /[>\]}]/], // JSON in a tag that the model made up
+  // JSON in a tag that the model made up.
+  [/^[<[＜][\w|｜▁]+[>\]＞]\s*\{\s*(?:"id"\s*:\s*"[^"]*",\s*)?"name"\s*:\s*"([\w.-]+)"\s*,\s*"arguments"/, /[>\]}＞]/],
 ];
 /** The start of a call whose JSON broke before its arguments began, or that has Python's quotes. */
 const BROKEN = /^[[\s]*\{\W*(?:type\W+function\W+)?name\W+?([\w.-]+)\W+(?:arguments|parameters)\b/;

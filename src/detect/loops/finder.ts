@@ -1,4 +1,5 @@
-import { copied, Probe, type Range, type Run, SAMPLE } from "./probe.js";
+import { copied } from "../text/characters.js";
+import { Probe, type Range, type Run, SAMPLE } from "./probe.js";
 import { isCertain } from "./weight.js";
 
 /** Short units are looked for often and not far, and long ones seldom. */

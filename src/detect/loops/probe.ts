@@ -1,6 +1,6 @@
 // One try at finding that a text repeats itself: take a sample, look ahead for it natively, and only if it comes
 // again read the text character by character. Every step is taken at an offset, so the cut does not matter.
-import { codeAt } from "../text/characters.js";
+import { codeAt, copied } from "../text/characters.js";
 
 export const SAMPLE = 32;
 
@@ -24,9 +24,6 @@ export interface Range {
   /** How far apart its samples are. A prime, so that they do not all fall on one place in a unit. */
   stride: number;
 }
-
-/** Flattening the sum makes a copy, which does not keep the whole text alive as a slice would. */
-export const copied = (text: string) => ` ${text}`.slice(1);
 
 export class Probe {
   /** The latest run, which may have ended. */

@@ -12,10 +12,12 @@ const ENOUGH = [
 const ENOUGH_DATA = 4096;
 export const CERTAIN = { copies: 8, length: 12_000, data: 14_000 };
 
+/** Bytes that are all 0 or all 255, as in silence or a plain image, perhaps wrapped into lines. */
+const BLANK_BASE64 = /^(?:[A\r\n]|\\n)*A(?:[A\r\n]|\\n?)*$|^\/+$/;
 const FILLER = /null|none|false|nan\b|<\/?t[dr]>/gi;
 
 export function isData({ sample }: Run): boolean {
-  if (/^A+$/.test(sample)) return true; // zeros, in Base64
+  if (BLANK_BASE64.test(sample)) return true;
   const rest = sample.replace(FILLER, "");
   const letters = rest.match(/\p{L}/gu)?.length ?? 0;
   return letters < sample.length / 2 && (rest !== sample || /[\d|,"<[{=_─-]|^ +$/.test(sample));
@@ -31,7 +33,8 @@ export const isLikely = (run: Run) =>
   isOverflow(run) ||
   (ENOUGH.some((least) => reaches(run, least)) && (run.to - run.from >= ENOUGH_DATA || !isData(run)));
 
-export const isCertain = (run: Run) => reaches(run, CERTAIN) && (run.to - run.from >= CERTAIN.data || !isData(run));
+export const isCertain = (run: Run) =>
+  reaches(run, CERTAIN) && (run.to - run.from >= CERTAIN.data || !isData(run)) && !BLANK_BASE64.test(run.sample);
 
 const ASKS_FOR_COPIES =
   /\d\d ?(?:times|copies|x\b|×|次|遍|回|mal\b|fois|veces)|\d{3} (?:lines|rows|\w+ repeats)|(?:hundred|thousand) times|forever|repeat the word/gi;

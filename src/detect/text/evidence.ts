@@ -16,6 +16,10 @@ export interface TextEvidence {
   length: number;
   /** In order. */
   leaks: Leak[];
+  /** Which of the calls written in it were followed by more prose. */
+  proseAfterCall: "none" | "earlier" | "last";
+  /** Where the end of a call starts whose beginning is missing. */
+  callTailAt: number | undefined;
   brokenAt: number | undefined;
   artifact: Artifact | undefined;
 }

@@ -1,4 +1,5 @@
 import { detached } from "../limits.js";
+import { CallTail, Drafts } from "./call-traces.js";
 import { firstVisible, isWordCharacter, lastVisible } from "./characters.js";
 import { Lookahead, type WordListener } from "./lookahead.js";
 import { MentionFilter } from "./mentions.js";
@@ -35,6 +36,8 @@ export interface FieldListener {
 /** Follows one text field, reasoning or content, and keeps where its markers stand but none of its text. */
 export class FieldReader implements WordListener {
   readonly unicode = new UnicodeCheck();
+  readonly drafts = new Drafts();
+  readonly callTail = new CallTail();
   private readonly mentions = new MentionFilter<Hit>();
   readonly pieces = new PieceCheck(this.mentions);
   /** The markers after the last visible character, in a code block or not. */
@@ -106,7 +109,9 @@ export class FieldReader implements WordListener {
       if (this.visibleFrom < 0) this.visibleFrom = this.offset + firstVisible(text, from, to) - from;
       this.visibleTo = this.offset + last + 1 - from;
       if (this.trailing.length > 0) this.trailing = [];
+      this.drafts.text(text.charCodeAt(last));
     }
+    this.callTail.push(text, from, to, this.offset);
     this.downstream.plain(text, from, to);
     this.previous = text.charCodeAt(to - 1);
     this.offset += to - from;
@@ -124,6 +129,7 @@ export class FieldReader implements WordListener {
     // A quote hides nothing until it closes.
     const candidate = block === undefined && !isWord && this.standsOut(marker);
     if (candidate) this.keep(hit);
+    if (marker.roles.includes("tool") && block === undefined && !isWord) this.drafts.markup(seen, marker.opens);
     this.downstream.marker?.(hit, candidate && mention === undefined);
     // An indented block has no closing mark. One that shows several markers is an example, not a leak.
     const inExample = block === "indented" && this.markerInIndent;

@@ -26,7 +26,15 @@ export function textEvidence(field: FieldReader, circumstances: Circumstances): 
     }
   }
   const length = field.visibleFrom < 0 ? 0 : field.visibleTo - field.visibleFrom;
-  return { blank, length, leaks, brokenAt: field.unicode.offset(!completed), artifact: field.pieces.artifact() };
+  return {
+    blank,
+    length,
+    leaks,
+    proseAfterCall: field.drafts.proseAfter,
+    callTailAt: field.callTail.offset,
+    brokenAt: field.unicode.offset(!completed),
+    artifact: field.pieces.artifact(),
+  };
 }
 
 /** The markers in the open, and those that count because they end the text. */
