@@ -58,6 +58,15 @@ export interface Writer {
   refuses?(request: Json): boolean;
   /** Whether the server keeps something of this request, so that a second try would leave it there twice. */
   leavesState?(request: Json): boolean;
+  /** Whether the provider will verify this reply's reasoning when the client sends it back. */
+  signsReasoning?(request: Json, replyId: string): boolean;
+  /** The client has part of a thought, and not its end, where a signature would come. */
+  readonly hasOpenThought?: boolean;
+  /**
+   * Takes each parsed frame as it arrives, before anything is decided about it. False if the frame breaks the protocol
+   * in a way that the writer cannot follow. From then on nothing new may be mended, and no other try may follow.
+   */
+  follows?(document: Json, source: number): boolean;
   /** An "opener" starts an answer, and holds none of it. */
   roleOf(document: Json): "heartbeat" | "opener" | undefined;
   /** Whether this try's text frames may still go out without coming here. */

@@ -12,6 +12,10 @@ export interface Policy {
   vocabulary: Vocabulary;
   request: RequestFacts;
   mends(kind: Kind): boolean;
+  /** Whether the operator lets markup become a call to this tool. Left out, any tool. */
+  allowsTool?(name: string): boolean;
+  /** The provider will verify the reasoning, so it is neither edited nor added to. */
+  hasSignedReasoning?: boolean;
 }
 
 export type { Addition, MadeCall };
