@@ -1,4 +1,4 @@
-import { KINDS, type Kind } from "../detect/kinds.js";
+import { KINDS, type Kind, kindsWhere } from "../detect/kinds.js";
 import type { ParsewatchOptions } from "../watch/options.js";
 import * as check from "../watch/validate.js";
 
@@ -17,22 +17,11 @@ export const MENDABLE = [
   "finish_reason_mismatch",
 ] as const satisfies Kind[];
 
-/** Those that lose the answer or the call. */
-export const RETRIED_BY_DEFAULT: readonly Kind[] = [
-  "misroute",
-  "empty_response",
-  "tool_markup_in_reasoning",
-  "tool_markup_in_content",
-  "malformed_tool_call",
-  "invalid_tool_arguments",
-  "invalid_structured_output",
-  "tool_choice_ignored",
-  "repetition_loop",
-  "engine_error",
-];
+export const RETRIED_BY_DEFAULT: readonly Kind[] = kindsWhere(({ retry }) => retry);
 
 export const MAX_RETRIES = 10;
 export const MAX_HOLD_MS = 600_000;
+export const MAX_STALL_MS = 3_600_000;
 
 export interface RetryOptions {
   /** How many more times a request may be sent. */
@@ -41,6 +30,8 @@ export interface RetryOptions {
   kinds?: readonly Kind[];
   /** How long an answer's first text waits for the verdict. Text that has gone out cannot be retried. 0 by default. */
   holdMs?: number;
+  /** A stream that sends no text for this long is closed, and counts as cut. Off by default, and at 0. */
+  stallMs?: number;
   /** Turns the request into the one to send instead, to another engine or model. */
   fallback?: (request: Request) => Request | Promise<Request>;
 }
@@ -50,6 +41,8 @@ export interface RepairOptions extends ParsewatchOptions {
   kinds?: readonly (typeof MENDABLE)[number][];
   /** Whose replies to mend and retry, by name, in which `*` stands for anything. By default, every model's. */
   models?: readonly string[];
+  /** The tools that markup may become a call to, by name, in which `*` stands for anything. By default, all. */
+  tools?: readonly string[];
   /** Asks again when a reply is faulty. Only `.fetch()` can. */
   retry?: RetryOptions;
 }
@@ -64,11 +57,13 @@ export const checkOptions = check.fields({
   ...check.WATCHER_OPTIONS,
   kinds: check.arrayOf(check.oneOf(MENDABLE)),
   models: check.arrayOf(check.text),
+  tools: check.arrayOf(check.text),
   retry: check.fields(
     {
       times: upTo(MAX_RETRIES),
       kinds: check.arrayOf(check.oneOf(KINDS)),
       holdMs: upTo(MAX_HOLD_MS),
+      stallMs: upTo(MAX_STALL_MS),
       fallback: check.callback,
     },
     "times",
