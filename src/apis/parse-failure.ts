@@ -38,7 +38,7 @@ function holdsBrokenCall(request: unknown): boolean {
 }
 
 /** The engine's message, if an error response's body says that it could not parse what the model wrote. */
-export function parseFailureIn(body: string, request?: unknown): string | undefined {
+export function parseFailureIn(body: string, request?: unknown, _status?: number): string | undefined {
   const document = parseJson(body) ?? body;
   const message = errorMessage(document);
   const { code, type, metadata } = objectOf(objectOf(document).error ?? document);
