@@ -7,6 +7,8 @@ export interface CaptureOptions {
   file: string;
   /** The most that `file` and its one rotated copy, `file.1`, take together. 256 MiB by default. */
   maxBytes?: number;
+  /** Returns the line to keep, or undefined to keep none. If it throws, nothing is kept. */
+  redact?: (line: CaptureLine) => CaptureLine | undefined | Promise<CaptureLine | undefined>;
 }
 
 /** Format version 1. Every later release must read it: add fields, never change one. */
@@ -16,15 +18,19 @@ export interface CaptureLine {
   trace_id?: string;
   api: Report["api"];
   upstream: string;
+  attributes?: Report["attributes"];
   path: string;
   /** Only for an error response. */
   status?: number;
-  /** JSON text here, and the value itself in the file. */
-  request: string;
+  /** Null if it was not seen. */
+  request: Record<string, unknown> | null;
   content_type: string;
   body: string;
   anomalies: Anomaly[];
 }
+
+/** A line whose request is still JSON text, since parsing it would round a long seed. */
+export type PendingLine = Omit<CaptureLine, "request"> & { request: string };
 
 const DEFAULT_MAX_BYTES = 256 * 2 ** 20;
 const LF = 0x0a;
@@ -36,15 +42,20 @@ export class CaptureFile {
   /** The size at which the file is rotated, and so the longest line. */
   readonly capacity: number;
   readonly path: string;
+  private readonly redact: CaptureOptions["redact"];
 
-  constructor({ file, maxBytes = DEFAULT_MAX_BYTES }: CaptureOptions) {
+  constructor({ file, maxBytes = DEFAULT_MAX_BYTES, redact }: CaptureOptions) {
+    this.redact = redact;
     this.path = resolve(file);
     this.capacity = Math.floor(maxBytes / 2);
   }
 
   /** `line` is called when its turn comes, so the cost of serialising stays off the request's path. */
-  append(line: () => CaptureLine): Promise<void> {
-    const written = (queues.get(this.path) ?? Promise.resolve()).then(() => this.write(line));
+  append(line: () => PendingLine): Promise<void> {
+    const written = (queues.get(this.path) ?? Promise.resolve()).then(async () => {
+      const text = await this.textOf(line());
+      if (text !== undefined) await this.write(Buffer.from(`\n${text}\n`));
+    });
     queues.set(
       this.path,
       written.catch(() => undefined),
@@ -52,10 +63,18 @@ export class CaptureFile {
     return written;
   }
 
-  private async write(line: () => CaptureLine): Promise<void> {
+  private async textOf({ request, ...line }: PendingLine): Promise<string | undefined> {
+    if (!this.redact) return `${JSON.stringify(line).slice(0, -1)},"request":${request.replace(/[\r\n]/g, "")}}`;
+    const kept = await this.redact({ ...line, request: JSON.parse(request) });
+    if (kept === undefined || kept === null) return undefined;
+    if (typeof kept !== "object" || Array.isArray(kept))
+      throw new TypeError('"capture.redact" must return the line, or undefined');
+    return JSON.stringify(kept);
+  }
+
+  private async write(bytes: Buffer): Promise<void> {
     let handle = await this.open();
     try {
-      const bytes = Buffer.from(`\n${serialise(line())}\n`);
       if (bytes.length > this.capacity) throw new Error("an exchange is larger than half of capture.maxBytes");
       const stats = await handle.stat();
       let size = stats.isFile() ? stats.size : 0;
@@ -78,10 +97,6 @@ export class CaptureFile {
     return open(this.path, "a+", 0o600);
   }
 }
-
-/** The request goes in as it was written, since parsing it would round a long seed. */
-const serialise = ({ request, ...line }: CaptureLine) =>
-  `${JSON.stringify(line).slice(0, -1)},"request":${request.replace(/[\r\n]/g, "")}}`;
 
 async function endsMidLine(handle: FileHandle, size: number): Promise<boolean> {
   if (size === 0) return false;

@@ -9,6 +9,8 @@ export interface Metric {
   labels: readonly string[];
   buckets?: number[];
   exemplars?: true;
+  /** A point sets the value. Otherwise it adds to it. */
+  isGauge?: true;
 }
 
 const CONDITIONS = ["model", "upstream", "api", "stream", "tools", "thinking"];
@@ -83,6 +85,31 @@ export const RETRIES: Metric = {
 
 export type RetryResult = "recovered" | "failed" | "skipped";
 
+export const REQUESTS: Metric = {
+  name: "parsewatch_requests_total",
+  otelName: "parsewatch.requests",
+  help: "Watched requests, by what the client got after repair and retry: clean, saved or harmed.",
+  unit: "{request}",
+  labels: ["model", "result"],
+};
+
+export const BUILD_RESPONSES: Metric = {
+  name: "parsewatch_build_responses_total",
+  otelName: "parsewatch.build_responses",
+  help: "Replies that name their engine's build, by whether they were harmed before repair.",
+  unit: "{response}",
+  labels: ["model", "upstream", "fingerprint", "harmed"],
+};
+
+export const UPSTREAM_OUT: Metric = {
+  name: "parsewatch_upstream_out",
+  otelName: "parsewatch.upstream_out",
+  help: "1 while health advises against an upstream for a model, and 0 once it is back.",
+  unit: "{upstream}",
+  labels: ["model", "upstream"],
+  isGauge: true,
+};
+
 export const INTERNAL_ERRORS: Metric = {
   name: "parsewatch_internal_errors_total",
   otelName: "parsewatch.internal_errors",
@@ -100,6 +127,9 @@ export const METRICS = [
   REPAIRS,
   REFUSALS,
   RETRIES,
+  REQUESTS,
+  BUILD_RESPONSES,
+  UPSTREAM_OUT,
   INTERNAL_ERRORS,
 ];
 

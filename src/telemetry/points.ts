@@ -1,5 +1,5 @@
-import { HEADLINE_KINDS, type Kind } from "../detect/kinds.js";
-import type { Phase, Report, Treatment } from "../detect/report.js";
+import { HEADLINE_KINDS, type Kind, SPECS } from "../detect/kinds.js";
+import type { Phase, Report, Treatment, Verdict } from "../detect/report.js";
 import {
   ANOMALIES,
   PHASE_DURATION,
@@ -10,6 +10,37 @@ import {
   TOOL_TURNS,
   TRANSITIONS,
 } from "./metrics.js";
+
+export type Treatments = ReadonlyMap<number, Treatment> | undefined;
+
+export type RequestResult = "clean" | "saved" | "harmed";
+
+function isCured(kind: Kind, treatment: Treatment | undefined): boolean {
+  if (!treatment) return false;
+  const { mended, refused, cured } = treatment;
+  return cured?.includes(kind) || (mended.includes(kind) && refused.every((refusal) => refusal.kind !== kind));
+}
+
+/** A kind that alerts, in one choice. */
+interface HarmedChoice {
+  choice: number;
+  kind: Kind;
+}
+
+export function harmsOf(verdicts: readonly Verdict[]): HarmedChoice[] {
+  const harms: HarmedChoice[] = [];
+  for (const { report } of verdicts) {
+    for (const { kind } of report.anomalies)
+      if (SPECS[kind].harm !== "none") harms.push({ choice: report.choice, kind });
+  }
+  return harms;
+}
+
+/** `harms` are those of the try that the client got. */
+export function resultOf(harms: readonly HarmedChoice[], treatments: Treatments, wasRetried: boolean): RequestResult {
+  if (harms.some(({ choice, kind }) => !isCured(kind, treatments?.get(choice)))) return "harmed";
+  return wasRetried || harms.length > 0 ? "saved" : "clean";
+}
 
 /** What one choice adds to the metrics, under the given `model` label. */
 export function pointsOf(report: Report, treatment: Treatment, model: string): Point[] {

@@ -10,8 +10,17 @@ import {
 import type { Kind } from "../detect/kinds.js";
 import type { Report, Treatment, Verdict } from "../detect/report.js";
 import { ErrorLog } from "./error-log.js";
-import { type Exemplar, INTERNAL_ERRORS, type Point, RETRIES, type Reason, type RetryResult } from "./metrics.js";
-import { pointsOf, treatmentPoints } from "./points.js";
+import {
+  type Exemplar,
+  INTERNAL_ERRORS,
+  type Point,
+  REQUESTS,
+  RETRIES,
+  type Reason,
+  type RetryResult,
+  UPSTREAM_OUT,
+} from "./metrics.js";
+import { harmsOf, pointsOf, type RequestResult, type Treatments, treatmentPoints } from "./points.js";
 import { NAME, VERSION } from "./scope.js";
 import { OTHER } from "./series.js";
 import { type AnyRegistry, type Sink, sinkOfProvider, sinkOfRegistry } from "./sinks.js";
@@ -35,6 +44,7 @@ export class Recorder {
   private readonly models = new Set<string>();
   private readonly log = new ErrorLog();
   private readonly maxModels: number;
+  private out: Point[] = [];
 
   constructor({ registry, tracerProvider, meterProvider, metrics: mode = "both", maxModels = 50 }: RecorderOptions) {
     this.tracerProvider = tracerProvider;
@@ -44,22 +54,23 @@ export class Recorder {
     // The global is looked up each time, since it has no proxy and may be registered later.
     if (mode !== "prometheus")
       this.destinations.push(() => sinkOfProvider(this.meterProvider ?? metrics.getMeterProvider()));
-    this.toSinks(() => undefined); // declares the metrics, so that they show before any traffic
+    this.sinks(); // declares the metrics, so that they show before any traffic
   }
 
-  /**
-   * Returns the id of the reply's trace, if there is one. Without `timing` there are no spans.
-   * `counted` holds the sinks that have this reply already, and gains this recorder's.
-   */
-  record(
-    verdicts: readonly Verdict[],
-    treatments: ReadonlyMap<number, Treatment> | undefined,
-    timing: Timing | undefined,
-    counted: Set<Sink>,
-  ): string | undefined {
-    const sinks: Sink[] = [];
-    this.toSinks((sink) => counted.has(sink) || sinks.push(sink));
+  /** The sinks that do not have a reply yet. `counted` holds those that do, and gains these. */
+  claim(counted: Set<unknown>): Sink[] {
+    const sinks = this.sinks().filter((sink) => !counted.has(sink));
     for (const sink of sinks) counted.add(sink);
+    return sinks;
+  }
+
+  /** Returns the id of the reply's trace, if there is one. Without `timing` there are no spans. */
+  reply(
+    verdicts: readonly Verdict[],
+    treatments: Treatments,
+    timing: Timing | undefined,
+    sinks: Sink[],
+  ): string | undefined {
     let traceId: string | undefined;
     for (const verdict of verdicts) {
       const { report } = verdict;
@@ -71,7 +82,31 @@ export class Recorder {
       if (sinks.length > 0) this.count(report.model, (model) => pointsOf(report, treatment, model), sinks, exemplar);
       traceId ??= span?.traceId;
     }
+    this.countBuild(verdicts, sinks);
     return traceId;
+  }
+
+  request(model: string, result: RequestResult, sinks: Sink[]): void {
+    const label = this.labelOf(model);
+    const pointOf = (name: RequestResult, value: number) => ({
+      metric: REQUESTS,
+      labels: { model: label, result: name },
+      value,
+    });
+    // `harmed` starts at 0, so that a rate sees the first one.
+    this.write([pointOf(result, 1), pointOf("harmed", 0)], sinks);
+  }
+
+  /** Sets the gauge of each upstream that is out, and of each that was out at the last call. */
+  ejections(current: ReadonlySet<Pick<Report, "model" | "upstream">>): void {
+    if (current.size === 0 && this.out.length === 0) return;
+    const zeros = this.out.map((point) => ({ ...point, value: 0 }));
+    this.out = [...current].map(({ model, upstream }) => ({
+      metric: UPSTREAM_OUT,
+      labels: { model: this.labelOf(model), upstream },
+      value: 1,
+    }));
+    this.write([...zeros, ...this.out], this.sinks());
   }
 
   /** `report` is of the try whose `kind` called for another. */
@@ -106,25 +141,51 @@ export class Recorder {
     }
   }
 
-  private count(model: string, pointsFor: (model: string) => Point[], only?: Sink[], exemplar?: Exemplar): void {
+  private labelOf(model: string): string {
     if (this.models.size < this.maxModels) this.models.add(model);
-    let folded = !this.models.has(model);
-    const points = pointsFor(folded ? OTHER : model);
-    this.toSinks((sink) => {
-      if (only && !only.includes(sink)) return;
+    return this.models.has(model) ? model : OTHER;
+  }
+
+  private count(model: string, pointsFor: (model: string) => Point[], sinks = this.sinks(), exemplar?: Exemplar): void {
+    const label = this.labelOf(model);
+    const wasFolded = this.write(pointsFor(label), sinks, exemplar);
+    if (wasFolded || label !== model) this.error("label_overflow");
+  }
+
+  private countBuild(verdicts: readonly Verdict[], sinks: Sink[]): void {
+    const report = verdicts[0]?.report;
+    if (!report?.fingerprint) return;
+    const build = { model: this.labelOf(report.model), upstream: report.upstream, fingerprint: report.fingerprint };
+    this.each(sinks, (sink) => {
+      for (const point of sink.builds.place(build, harmsOf(verdicts).length > 0)) sink.add(point);
+    });
+  }
+
+  /** Returns whether a point had to give up labels to fit the series budget. */
+  private write(points: Point[], sinks: Sink[], exemplar?: Exemplar): boolean {
+    let wasFolded = false;
+    this.each(sinks, (sink) => {
       for (const [index, point] of sink.ledger.place(points).entries()) {
-        folded ||= point !== points[index];
+        wasFolded ||= point !== points[index];
         sink.add(point, exemplar);
       }
     });
-    if (folded) this.error("label_overflow");
+    return wasFolded;
   }
 
-  private toSinks(write: (sink: Sink) => void): void {
-    for (const destination of this.destinations) {
+  private sinks(): Sink[] {
+    const sinks: Sink[] = [];
+    this.each(this.destinations, (destination) => {
+      const sink = destination();
+      if (sink) sinks.push(sink);
+    });
+    return sinks;
+  }
+
+  private each<Item>(items: readonly Item[], action: (item: Item) => void): void {
+    for (const item of items) {
       try {
-        const sink = destination();
-        if (sink) write(sink);
+        action(item);
       } catch (error) {
         this.error("telemetry", error);
       }

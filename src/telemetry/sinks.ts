@@ -1,6 +1,7 @@
 // Where points go: a prom-client registry, or an OpenTelemetry meter.
 import { createNoopMeter, type MeterProvider } from "@opentelemetry/api";
-import client, { type Counter, type Histogram, type Registry, type RegistryContentType } from "prom-client";
+import client, { type Counter, type Gauge, type Histogram, type Registry, type RegistryContentType } from "prom-client";
+import { BuildLedger } from "./builds.js";
 import { type Exemplar, INTERNAL_ERRORS, METRICS, type Metric, type Point, REASONS } from "./metrics.js";
 import { NAME, VERSION } from "./scope.js";
 import { SeriesLedger } from "./series.js";
@@ -9,15 +10,19 @@ export type AnyRegistry = Registry<RegistryContentType>;
 
 export interface Sink {
   readonly ledger: SeriesLedger;
+  readonly builds: BuildLedger;
   add(point: Point, exemplar?: Exemplar): void;
 }
 
 const ERRORS_AT_ZERO: Point[] = REASONS.map((reason) => ({ metric: INTERNAL_ERRORS, labels: { reason }, value: 0 }));
 
-type Registered = (Counter | Histogram) & { enableExemplars?: boolean };
+type Registered = (Counter | Gauge | Histogram) & { enableExemplars?: boolean };
 
 class PrometheusSink implements Sink {
   readonly ledger = new SeriesLedger();
+  readonly builds = new BuildLedger(({ metric, labels }) =>
+    (this.registry.getSingleMetric(metric.name) as Counter | undefined)?.remove(labels),
+  );
 
   constructor(private readonly registry: AnyRegistry) {
     this.declare();
@@ -27,7 +32,8 @@ class PrometheusSink implements Sink {
     // Looked up each time: the registry may have been cleared, or filled by another copy of this package.
     if (!this.registry.getSingleMetric(metric.name)) this.declare();
     const target = this.registry.getSingleMetric(metric.name) as Registered;
-    if (target.enableExemplars) {
+    if (metric.isGauge) (target as Gauge).set(labels, value);
+    else if (target.enableExemplars) {
       const exemplarLabels = value > 0 && exemplar ? { ...exemplar } : undefined;
       if (metric.buckets) (target as Histogram).observe({ labels, value, exemplarLabels });
       else (target as Counter).inc({ labels, value, exemplarLabels });
@@ -39,7 +45,7 @@ class PrometheusSink implements Sink {
     const { registry } = this;
     // prom-client throws if exemplars are asked of any other registry.
     const openMetrics = registry.contentType === client.Registry.OPENMETRICS_CONTENT_TYPE;
-    for (const { name, help, labels, buckets, exemplars } of METRICS) {
+    for (const { name, help, labels, buckets, exemplars, isGauge } of METRICS) {
       if (registry.getSingleMetric(name)) continue;
       const config = {
         name,
@@ -49,6 +55,7 @@ class PrometheusSink implements Sink {
         enableExemplars: openMetrics && exemplars === true,
       };
       if (buckets) new client.Histogram({ ...config, buckets });
+      else if (isGauge) new client.Gauge(config);
       else new client.Counter(config);
     }
     for (const point of ERRORS_AT_ZERO) this.add(point);
@@ -68,6 +75,13 @@ function otelSink(provider: MeterProvider): Sink | null {
         advice: { explicitBucketBoundaries: buckets },
       });
       writers.set(metric, ({ value, labels }) => histogram.record(value, labels));
+    } else if (metric.isGauge) {
+      // Observed, so that every export has the value, whatever its temporality.
+      const latest = new Map<string, Point>();
+      meter.createObservableGauge(otelName, { description, unit }).addCallback((result) => {
+        for (const { value, labels } of latest.values()) result.observe(value, labels);
+      });
+      writers.set(metric, (point) => latest.set(Object.values(point.labels).join("\n"), point));
     } else {
       const counter = meter.createCounter(otelName, { description, unit });
       writers.set(metric, ({ value, labels }) => counter.add(value, labels));
@@ -75,7 +89,7 @@ function otelSink(provider: MeterProvider): Sink | null {
   }
   const add = (point: Point) => writers.get(point.metric)?.(point);
   for (const point of ERRORS_AT_ZERO) add(point);
-  return { ledger: new SeriesLedger(), add };
+  return { ledger: new SeriesLedger(), builds: new BuildLedger(), add };
 }
 
 /** Watchers that share a destination share its sink, and so its series budget. */

@@ -22,7 +22,12 @@ export interface Timing {
   /** When that was, in milliseconds since the epoch. */
   startTime: number;
   /** Under retry: which try this is, from 1, and who wants to know of its span. */
-  retry?: { try: number; onSpan(span: SpanContext): void };
+  retry?: {
+    try: number;
+    onSpan(span: SpanContext): void;
+    /** Resolves only for the one try that the client gets. */
+    delivered?: Promise<void>;
+  };
 }
 
 function attributesOf(verdict: Verdict, { mended, refused }: Treatment): Attributes {
@@ -47,7 +52,8 @@ function attributesOf(verdict: Verdict, { mended, refused }: Treatment): Attribu
   if (anomalies[0]) attributes["error.type"] = anomalies[0].kind;
   if (mended.length > 0) attributes["parsewatch.repairs"] = [...mended];
   if (refused.length > 0) attributes["parsewatch.refusals"] = refused.map(({ reason }) => reason);
-  return attributes;
+  // Ours come last, since the sampler and the docs rely on them.
+  return report.attributes ? { ...report.attributes, ...attributes } : attributes;
 }
 
 /** Makes a choice's spans after the fact, from recorded times, so that a sampler can see the verdict. */

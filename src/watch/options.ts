@@ -4,6 +4,7 @@ import type { Api } from "../apis/index.js";
 import type { Kind } from "../detect/kinds.js";
 import type { Report } from "../detect/report.js";
 import type { Dialect } from "../dialects/dialect.js";
+import type { Health } from "../health/health.js";
 import type { CaptureOptions } from "../telemetry/capture.js";
 import type { AnyRegistry } from "../telemetry/sinks.js";
 
@@ -13,7 +14,7 @@ export interface Route {
   headers: IncomingHttpHeaders;
   req?: IncomingMessage;
   res?: ServerResponse;
-  /** Under a wrapped fetch, for `upstream`: the reply, whose body is not to be read. */
+  /** Under a wrapped fetch, for `upstream` and `attributes`: the reply, whose body is not to be read. */
   response?: Response;
 }
 
@@ -28,6 +29,12 @@ export interface ParsewatchOptions {
   metrics?: "both" | "prometheus" | "otel";
   /** The `upstream` label, or a function that is asked for it when the reply ends. */
   upstream?: string | ((route: Route) => string | undefined);
+  /** Whose request it was. They go on the span, the report and the capture line, and never on a metric. */
+  attributes?: (route: Route) => Record<string, string | number | boolean | readonly string[] | undefined> | undefined;
+  /** Whose name for the model the `model` label takes. By default the reply's. */
+  modelFrom?: "response" | "request";
+  /** From `createHealth()`. It is told of every reply. */
+  health?: Health;
   /** Which API a POST speaks, or undefined to skip it. By default the path tells. */
   match?: (route: Route) => Api | undefined;
   /** Distinct `model` labels; later ones become `other`. 50 by default. */

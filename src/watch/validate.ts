@@ -79,6 +79,9 @@ export const WATCHER_OPTIONS: Record<string, Check> = {
   meterProvider: having("getMeter", "an OpenTelemetry MeterProvider"),
   metrics: oneOf(["both", "prometheus", "otel"]),
   upstream: must("a non-empty string or a function", (value) => isText(value) || typeof value === "function"),
+  attributes: callback,
+  modelFrom: oneOf(["response", "request"]),
+  health: having("observe", "the result of createHealth()"),
   match: callback,
   maxModels: count,
   dialects: arrayOf(dialect),
@@ -89,5 +92,5 @@ export const WATCHER_OPTIONS: Record<string, Check> = {
     else for (const [model, list] of Object.entries(value)) kinds(list, `${name}.${model}`);
   },
   onReport: callback,
-  capture: fields({ file: text, maxBytes: count }, "file"),
+  capture: fields({ file: text, maxBytes: count, redact: callback }, "file"),
 };
