@@ -5,6 +5,7 @@ import type { Fetch } from "../../hosts/fetch/call.js";
 import { type Middleware, middlewareOf } from "../../hosts/node/middleware.js";
 import { tapResponse } from "../../hosts/node/tap.js";
 import { mendsApi, repairerOf } from "../../repair/repairer.js";
+import type { Route } from "../../watch/options.js";
 import { Setup } from "../../watch/setup.js";
 import { answerThrough } from "./retrying.js";
 import { sender } from "./send.js";
@@ -17,8 +18,8 @@ function isMendable({ method, url = "" }: IncomingMessage, { ownRoutes }: Settin
 }
 
 function passingMiddleware(settings: Settings, cut: AbortSignal): Middleware {
-  const { watching, label, mending, ownRoutes } = settings;
-  const options = { ...watching, upstream: label };
+  const { watching, label, labelOf, mending, ownRoutes } = settings;
+  const options = { ...watching, upstream: (route: Route) => labelOf(route, label) };
   if (!mending) return middlewareOf(new Setup(options, ownRoutes), tapResponse);
   const mend = repairerOf({ ...options, ...mending }, ownRoutes, cut).middleware();
   return (req, res, next) => {
@@ -29,7 +30,7 @@ function passingMiddleware(settings: Settings, cut: AbortSignal): Middleware {
 }
 
 function retryingFetch(settings: Settings, retry: NonNullable<Settings["retry"]>, cut: AbortSignal): Fetch {
-  const { upstream, fallback, watching, label, mending = { kinds: [] }, ownRoutes } = settings;
+  const { upstream, fallback, watching, label, labelOf, mending = { kinds: [] }, ownRoutes } = settings;
   // The longer base first, since one may lie under the other.
   const bases = [upstream, fallback ?? upstream].sort((a, b) => b.base.length - a.base.length);
   const upstreamAt = (url: string): Upstream => bases.find(({ base }) => url.startsWith(`${base}/`)) ?? upstream;
@@ -38,7 +39,7 @@ function retryingFetch(settings: Settings, retry: NonNullable<Settings["retry"]>
   const options = {
     ...watching,
     ...mending,
-    upstream: ({ url }: { url: string }) => (upstreamAt(url) === upstream ? label : `${label}-fallback`),
+    upstream: (route: Route) => labelOf(route, upstreamAt(route.url) === upstream ? label : `${label}-fallback`),
     retry: { ...retry, fallback: redirect },
   };
   return repairerOf(options, ownRoutes, cut).fetch(sender(upstreamAt));

@@ -6,8 +6,9 @@ import { pairsOf } from "../../hosts/node/headers.js";
 import { onceClosed } from "../../hosts/node/hooks.js";
 import type { Middleware } from "../../hosts/node/middleware.js";
 import { drainerOf } from "./drain.js";
+import { replyHeaders } from "./labels.js";
 import { badGateway, rawBadGateway, relay } from "./relay.js";
-import { dropHopByHop, type Upstream } from "./upstream.js";
+import { dropHopByHop, isHopByHop, type Upstream } from "./upstream.js";
 
 /** Longer than a load balancer's usual 60 s, so that it does not reuse a connection just as this closes it. */
 const IDLE_CLIENT_MS = 75_000;
@@ -37,7 +38,10 @@ export function createProxy({ url, auth, agent }: Upstream, middleware: Middlewa
     else if (client instanceof Socket && client.bytesWritten === tunnels.get(client)) client.end(rawBadGateway(error));
     else client?.destroy();
   });
-  proxy.on("proxyRes", (reply: IncomingMessage, _req, res: ServerResponse) => relay(reply, res));
+  proxy.on("proxyRes", (reply: IncomingMessage, _req, res: ServerResponse) => {
+    replyHeaders.set(res, reply.headers);
+    relay(reply, res);
+  });
 
   function forward(req: IncomingMessage, res: ServerResponse): void {
     // The library closes the upstream's request on this event, which a pipelined response may never get.
@@ -64,8 +68,9 @@ export function createProxy({ url, auth, agent }: Upstream, middleware: Middlewa
   server.on("upgrade", (req, socket: Socket, head) => {
     if (req.headers.upgrade?.toLowerCase() !== "websocket") {
       // Java's client offers h2c with every plain request. Declining means serving it as HTTP/1.1.
+      const isDropped = isHopByHop(`${req.headers.connection}, http2-settings`);
       const kept = pairsOf(req.rawHeaders)
-        .filter(([name]) => !/^(?:upgrade|connection|http2-settings)$/i.test(name))
+        .filter(([name]) => !isDropped(name))
         .map(([name, value]) => `${name}: ${value}\r\n`);
       socket.unshift(
         Buffer.concat([Buffer.from(`${req.method} ${req.url} HTTP/1.1\r\n${kept.join("")}\r\n`, "latin1"), head]),
@@ -73,6 +78,8 @@ export function createProxy({ url, auth, agent }: Upstream, middleware: Middlewa
       server.emit("connection", socket);
       return;
     }
+    dropHopByHop(req.headers);
+    Object.assign(req.headers, { connection: "Upgrade", upgrade: "websocket" });
     tunnels.set(socket, socket.bytesWritten);
     socket.once("close", () => tunnels.delete(socket));
     proxy.ws(req, socket, {}, head).catch(() => socket.destroy());

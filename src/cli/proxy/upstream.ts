@@ -20,13 +20,30 @@ export function upstreamOf(value: string | undefined, flag: string): Upstream {
   return { base: url.origin + url.pathname.replace(/\/$/, ""), url, auth, agent: agentFor(url) };
 }
 
-/** These say where a request ends, so no Connection header may take them away. */
-const FRAMING = ["content-length", "transfer-encoding"];
+/** These are about one connection, or for the next proxy alone (RFC 9110, sections 7.6.1 and 11.7). */
+const HOP_BY_HOP = [
+  "connection",
+  "keep-alive",
+  "proxy-connection",
+  "te",
+  "upgrade",
+  "proxy-authorization",
+  "proxy-authenticate",
+  "proxy-authentication-info",
+];
 
-/** Takes out the headers that describe the client's connection, and those that its Connection header names. */
+/** These say where a message ends, so no Connection header may take them away. */
+const FRAMING = ["content-length", "transfer-encoding", "trailer"];
+
+/** Tells which headers of a message are not to be forwarded, given its Connection header. */
+export function isHopByHop(connection: string | undefined): (name: string) => boolean {
+  const named = (connection ?? "").split(",").map((name) => name.trim().toLowerCase());
+  return (given) => {
+    const name = given.toLowerCase();
+    return HOP_BY_HOP.includes(name) || (named.includes(name) && !FRAMING.includes(name));
+  };
+}
+
 export function dropHopByHop(headers: IncomingHttpHeaders): void {
-  const named = (headers.connection ?? "").split(",").map((name) => name.trim().toLowerCase());
-  for (const name of ["connection", "keep-alive", "proxy-connection", ...named]) {
-    if (!FRAMING.includes(name)) delete headers[name];
-  }
+  for (const name of Object.keys(headers).filter(isHopByHop(headers.connection))) delete headers[name];
 }
