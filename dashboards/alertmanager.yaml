@@ -38,7 +38,7 @@ inhibit_rules:
       - model
       - upstream
   - source_matchers:
-      - alertname=~"ParsewatchMisrouteRateHigh|ParsewatchToolMarkupInReasoningRateHigh|ParsewatchEngineErrorRateHigh"
+      - alertname=~"ParsewatchMisrouteRateHigh|ParsewatchToolMarkupInReasoningRateHigh|ParsewatchEngineErrorRateHigh|ParsewatchDroppedOutputRateHigh|ParsewatchStreamCutRateHigh"
       - severity="critical"
     target_matchers:
       - alertname=~"ParsewatchEosLeakRateHigh|ParsewatchLostOutputRateHigh|ParsewatchGarbledTextRateHigh|ParsewatchUnusableOutputRateHigh"

@@ -27,6 +27,16 @@ alerts:
     severity: critical
     threshold: 0.02
     models: {}
+  droppedOutputRate:
+    enabled: true
+    severity: critical
+    threshold: 0.02
+    models: {}
+  streamCutRate:
+    enabled: true
+    severity: critical
+    threshold: 0.02
+    models: {}
   eosLeakRate:
     enabled: true
     severity: warning
@@ -53,6 +63,10 @@ alerts:
     severity: warning
     threshold: 0.02
     models: {}
+  # Fires while a gateway's createHealth() keeps a replica out.
+  upstreamOut:
+    enabled: true
+    severity: critical
   # Fires when Prometheus holds no Parsewatch counter at all.
   noData:
     enabled: true
@@ -82,6 +96,12 @@ proxy:
   enabled: false
   # The engine, such as http://vllm:8000.
   upstream: ""
+  # Behind a router such as LiteLLM: the reply header that names the replica, for the `upstream` label.
+  upstreamHeader: ""
+  # "request" labels replies by the request's model, for an upstream that answers under several names.
+  modelFrom: ""
+  # Request headers to put on spans and in capture, as in {tenant: X-Tenant}. They never reach a metric.
+  attributes: {}
   replicas: 2
   # No image is published: build the Dockerfile and push it to your own registry.
   image:
@@ -98,6 +118,8 @@ proxy:
   repair:
     enabled: false
     kinds: []
+    # The tools that markup may become a call to, as in ["read_*"]. None listed means all.
+    tools: []
   # Ask again after a faulty reply, at most `times` more times. Each try is billed.
   retry:
     times: 0
@@ -105,6 +127,8 @@ proxy:
     kinds: []
     # How long answer text is held back, so that a fault in it can still be retried.
     holdMs: 0
+    # Close a stream that sends no text for this long, and treat it as cut. 0 means never.
+    stallMs: 0
     # Another engine for the retries, such as http://vllm-stable:8000. It gets the caller's headers.
     fallback: ""
   # More flags, such as ["--capture", "/tmp/capture.jsonl"].
@@ -155,6 +179,10 @@ check:
   enabled: false
   # Empty means proxy.upstream.
   url: ""
+  # Scenarios to leave out. "tools" means all that offer tools.
+  skip: []
+  # The token limit of every request. 0 leaves it to the check.
+  maxTokens: 0
   # More flags, such as ["--model", "qwen3"].
   extraArgs: []
   # Container environment, such as PARSEWATCH_API_KEY from a Secret.

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { ALERTS, NO_DATA } from "../../dashboards/src/alerts/catalog.js";
+import { ALERTS, NO_DATA, UPSTREAM_IS_OUT } from "../../dashboards/src/alerts/catalog.js";
 import { KINDS, SPECS } from "../../src/detect/kinds.js";
 import { run } from "../support/processes.js";
 import { lacks } from "../support/programs.js";
@@ -19,7 +19,10 @@ const errors = (reason: string, at: (minute: number) => number) =>
 
 test("every alert has its section in the runbook, which names each of its kinds", () => {
   const runbook = readFileSync("docs/runbook.md", "utf8");
-  for (const { name, kinds } of [...Object.values(ALERTS), { ...NO_DATA, kinds: [] }]) {
+  for (const { name, kinds } of [
+    ...Object.values(ALERTS),
+    ...[UPSTREAM_IS_OUT, NO_DATA].map((notice) => ({ ...notice, kinds: [] })),
+  ]) {
     const section = runbook.split("\n## ").find((text) => text.startsWith(`${name}\n`));
     expect(section, name).toBeDefined();
     for (const kind of kinds) expect(section).toContain(kind);
@@ -141,6 +144,33 @@ describe.skipIf(lacks("promtool"))("the rules", () => {
       const series = [...flow({ perMinute: 600 }), errors("limit", (minute) => minute), ...harmless];
       return expectRules(rules, series, [quiet(0, 30)]);
     });
+  });
+
+  test.each([
+    ["stream_cut", "interrupted", "ParsewatchStreamCutRateHigh"],
+    ["dropped_output", "completed", "ParsewatchDroppedOutputRateHigh"],
+  ])("page for a replica whose every reply is a %s", (kind, outcome, alertname) =>
+    play([{ perMinute: 30, rate: 1, kind, outcome }], fires(5, { alertname, severity: "critical", ...SOURCE })),
+  );
+
+  describe("on a replica that is out", () => {
+    const OUT = { alertname: "ParsewatchUpstreamOut", severity: "critical", ...SOURCE };
+    // The gauge has no series until the replica first goes out.
+    const out = (instance: string, isOut: (minute: number) => boolean) =>
+      counter("parsewatch_upstream_out", { ...SOURCE, instance }, (minute) =>
+        minute < 10 ? undefined : Number(isOut(minute)),
+      );
+
+    test("page once, however many processes agree, until it is back", () => {
+      const series = [out("a", (m) => m >= 10 && m < 90), out("b", (m) => m >= 12 && m < 80), out("c", () => false)];
+      return expectRules(rules, series, [quiet(0, 10, OUT), fires(15, OUT), fires(89, OUT), quiet(94, 110, OUT)]);
+    });
+
+    test("page though it comes back for a moment now and then", () =>
+      expectRules(rules, [out("a", (m) => m % 2 !== 0)], [fires(20, OUT), fires(20.5, OUT)]));
+
+    test("stay quiet if it was out for one minute", () =>
+      expectRules(rules, [out("a", (m) => m >= 10 && m < 11)], [quiet(0, 30, OUT)]));
   });
 
   test("say when they have no counter to read, but not of an idle gateway", () => {

@@ -128,8 +128,13 @@ describe.skipIf(lacks("helm", "promtool"))("the chart", () => {
   });
 
   test("takes the values of an older release as they are, as `upgrade --reuse-values` does", async () => {
-    const alerts = { engineErrorRate: null, garbledTextRate: null, unusableOutputRate: null, noData: null };
-    const { one } = await render({ alerts, check: null, proxy: { ...PROXY, repair: null, retry: null } });
+    const newer = ["engineErrorRate", "droppedOutputRate", "streamCutRate", "garbledTextRate", "unusableOutputRate"];
+    const alerts = Object.fromEntries([...newer, "upstreamOut", "noData"].map((key) => [key, null]));
+    const { one } = await render({
+      alerts,
+      check: null,
+      proxy: { ...PROXY, repair: null, retry: null, upstreamHeader: null, modelFrom: null, attributes: null },
+    });
     expect(one("PrometheusRule").spec).toEqual(parse(readFileSync("dashboards/rules.yaml", "utf8")));
   });
 
@@ -152,6 +157,8 @@ describe.skipIf(lacks("helm", "promtool"))("the chart", () => {
     ["times", { proxy: { ...PROXY, retry: { times: -1 } } }],
     ["fallback", { proxy: { ...PROXY, retry: { times: 1, fallback: "other:8000" } } }],
     ["threshold", { alerts: { noData: { threshold: 0.1 } } }],
+    ["modelFrom", { proxy: { ...PROXY, modelFrom: "header" } }],
+    ["attributes", { proxy: { ...PROXY, attributes: { tenant: "X Tenant" } } }],
     ["matchLabels", { serviceMonitor: { enabled: true } }],
     ["interval", { serviceMonitor: { ...GATEWAY, interval: "5m" } }],
   ])("refuses a bad %s: %j", async (name, values) => {

@@ -20,18 +20,40 @@ describe.skipIf(lacks("helm"))("the chart's proxy", () => {
     const upstream = await serve((req, res) => req.resume().on("end", () => send(res, streamed(MISROUTED))));
     const fallback = await serve((req, res) => req.resume().on("end", () => send(res, streamed(HEALTHY))));
     const collector = await serve((req, res) => req.resume().on("end", () => res.end()));
-    const repair = { enabled: true, kinds: ["invalid_tool_arguments", "invalid_structured_output"] };
-    const retry = { times: 1, kinds: ["misroute"], holdMs: 50, fallback };
+    const repair = { enabled: true, kinds: ["invalid_tool_arguments", "invalid_structured_output"], tools: ["read_*"] };
+    const retry = { times: 1, kinds: ["misroute"], holdMs: 50, stallMs: 60_000, fallback };
     const options = optionsOf(await proxyArgs({ repair, retry }));
     expect(options.join(" ")).toBe(
       "--metrics both --repair --repair-kind invalid_tool_arguments --repair-kind invalid_structured_output " +
-        `--retry 1 --retry-kind misroute --retry-hold-ms 50 --fallback ${fallback}`,
+        "--repair-tool read_* " +
+        `--retry 1 --retry-kind misroute --retry-hold-ms 50 --retry-stall-ms 60000 --fallback ${fallback}`,
     );
     const proxy = await startProxy(upstream, options, { OTEL_EXPORTER_OTLP_ENDPOINT: collector });
     await post(proxy.url + PATHS.chat);
     await expect
       .poll(async () => sumOf(await proxy.metrics(), "parsewatch_retries_total", { result: "recovered" }))
       .toBe(1);
+  });
+
+  test("labels by a reply's header and the request's model, and captures a request's header", async () => {
+    const upstream = await serve((req, res) =>
+      req.resume().on("end", () => send(res.setHeader("x-replica", "vllm-b"), streamed(MISROUTED))),
+    );
+    const capture = temporaryFile("");
+    const labels = { upstreamHeader: "X-Replica", modelFrom: "request", attributes: { tenant: "X-Tenant" } };
+    const proxy = await startProxy(
+      upstream,
+      optionsOf(await proxyArgs({ ...labels, extraArgs: ["--capture", capture] })),
+    );
+    const headers = { "content-type": "application/json", "x-tenant": "zoo" };
+    const body = JSON.stringify({ ...REQUEST, model: "alias" });
+    await (await fetch(proxy.url + PATHS.chat, { method: "POST", headers, body })).text();
+    await expect
+      .poll(async () =>
+        sumOf(await proxy.metrics(), "parsewatch_anomalies_total", { upstream: "vllm-b", model: "alias" }),
+      )
+      .toBe(1);
+    await expect.poll(() => readFileSync(capture, "utf8")).toContain('"attributes":{"tenant":"zoo"}');
   });
 
   test.each([
@@ -51,6 +73,7 @@ describe.skipIf(lacks("helm"))("the chart's proxy", () => {
     ['proxy.repair.kinds: "engine_error" is not one of', { proxy: { ...PROXY, repair: { kinds: ["engine_error"] } } }],
     ['proxy.retry.kinds: "loop" is not one of', { proxy: { ...PROXY, retry: { times: 1, kinds: ["loop"] } } }],
     ["fallback needs proxy.retry.times", { proxy: { ...PROXY, retry: { fallback: "http://other" } } }],
+    ["stallMs needs proxy.retry.times", { proxy: { ...PROXY, retry: { stallMs: 1000 } } }],
     ["needs check.url or proxy.upstream", { check: { enabled: true } }],
   ])("is refused with: %s", async (message, values) => {
     expect(await template(values)).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });
@@ -58,7 +81,7 @@ describe.skipIf(lacks("helm"))("the chart's proxy", () => {
 });
 
 describe.skipIf(lacks("helm", "llama-server"))("the chart's test", () => {
-  const engines = llamaServers({ broken: ["--special"] });
+  const engines = llamaServers({ sound: [], broken: ["--special"] });
 
   test("is an unprivileged pod that gets none of the proxy's traffic", async () => {
     const env = [{ name: "API_KEY", value: "k" }];
@@ -72,6 +95,13 @@ describe.skipIf(lacks("helm", "llama-server"))("the chart's test", () => {
       },
     });
     expect(one("Pod").metadata.labels).not.toMatchObject(one("Service").spec.selector);
+  });
+
+  test("passes a sound engine, with scenarios skipped and a token limit", async () => {
+    const check = { enabled: true, url: engines.sound, skip: ["tools"], maxTokens: 512, extraArgs: ["-n", "1"] };
+    const { args } = (await render({ check })).one("Pod").spec.containers[0];
+    expect(args.slice(2).join(" ")).toBe("--skip tools --max-tokens 512 -n 1");
+    expect(await cli(args).done).toMatchObject({ status: 0 });
   });
 
   test("fails on a broken engine", async () => {

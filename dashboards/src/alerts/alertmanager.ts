@@ -3,7 +3,9 @@ import { ALERTS, type Alert } from "./catalog.js";
 import { DEPLOYMENT_LABELS, duration, GROUP_INTERVAL_SECONDS, GROUP_WAIT_SECONDS, MODEL_LABELS } from "./policy.js";
 
 const RECEIVER = "default";
-const { misrouteRate, toolMarkupInReasoningRate, engineErrorRate, blindRate } = ALERTS;
+const { misrouteRate, toolMarkupInReasoningRate, blindRate } = ALERTS;
+
+const PAGES = Object.values(ALERTS).filter((alert) => alert.severity === "critical");
 
 /** What a fault that pages often shows as well. */
 const SYMPTOMS = Object.values(ALERTS).filter((alert) => alert.severity === "warning" && alert !== blindRate);
@@ -33,10 +35,7 @@ export function alertmanagerConfig() {
   };
   return {
     route: { receiver: RECEIVER, routes: [route] },
-    inhibit_rules: [
-      mutes([misrouteRate], [toolMarkupInReasoningRate]),
-      mutes([misrouteRate, toolMarkupInReasoningRate, engineErrorRate], SYMPTOMS),
-    ],
+    inhibit_rules: [mutes([misrouteRate], [toolMarkupInReasoningRate]), mutes(PAGES, SYMPTOMS)],
     receivers: [{ name: RECEIVER }],
   };
 }

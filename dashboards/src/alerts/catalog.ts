@@ -2,7 +2,7 @@
 import type { Harm, Kind } from "../../../src/detect/kinds.js";
 import { kindsThatCause, TOLERATED_KINDS } from "../kinds.js";
 import { THRESHOLD, TOLERANT_THRESHOLD } from "./policy.js";
-import { stepsFor } from "./steps.js";
+import { STEPS_FOR_UPSTREAM, stepsFor } from "./steps.js";
 
 export interface Notice {
   name: string;
@@ -55,6 +55,20 @@ const OF_ONE_KIND = {
     summary: "The engine is failing in mid-reply, or cannot parse what the model writes.",
     description: `${RATE} of replies from ${SOURCE} end in an error from the engine. ${SLICE}`,
   },
+  droppedOutputRate: {
+    name: "ParsewatchDroppedOutputRateHigh",
+    ...on(["dropped_output"]),
+    severity: "critical",
+    summary: "The engine is deleting tool calls that it cannot parse, so they never run.",
+    description: `${RATE} of completed replies from ${SOURCE} were billed for tokens that are not in the reply. ${SLICE}`,
+  },
+  streamCutRate: {
+    name: "ParsewatchStreamCutRateHigh",
+    ...on(["stream_cut"]),
+    severity: "critical",
+    summary: "Streams are ending in mid-reply while their clients still wait.",
+    description: `${RATE} of replies from ${SOURCE} stop with neither a finish nor an error. ${SLICE}`,
+  },
   eosLeakRate: {
     name: "ParsewatchEosLeakRateHigh",
     ...on(["eos_leak"]),
@@ -81,7 +95,7 @@ export const ALERTS = {
     name: "ParsewatchGarbledTextRateHigh",
     ...on(others("garbled_text")),
     severity: "warning",
-    summary: "Users are seeing raw markers or broken characters in replies.",
+    summary: "Users are seeing raw markers, broken characters or nonsense in replies.",
     description: SHOW_KIND,
   },
   unusableOutputRate: {
@@ -105,6 +119,15 @@ export const ALERTS = {
       "{{ else }}Set OTEL_LOG_LEVEL=warn in one replica, and read the logged error.{{ end }}",
   },
 } satisfies Record<string, Alert>;
+
+/** An upstream that is out gets too few requests to keep a rate alert firing, so this one takes over. */
+export const UPSTREAM_IS_OUT: Notice = {
+  name: "ParsewatchUpstreamOut",
+  severity: "critical",
+  summary: "A replica harms far more replies than its peers, and the gateway is routing around it.",
+  description: `${SOURCE} gets only trial requests. Its peers carry its load until those are clean.`,
+  steps: STEPS_FOR_UPSTREAM,
+};
 
 export const NO_DATA: Notice = {
   name: "ParsewatchNoData",

@@ -1,8 +1,8 @@
 // The rule file: thresholds, then the recording rules, then the alerts.
-import { INTERNAL_ERRORS, RESPONSES } from "../../../src/telemetry/metrics.js";
+import { INTERNAL_ERRORS, RESPONSES, UPSTREAM_OUT } from "../../../src/telemetry/metrics.js";
 import { anyOf } from "../kinds.js";
-import { ALERTS, NO_DATA, type Notice } from "./catalog.js";
-import { duration, NO_DATA_SECONDS, TIMING, type Timing } from "./policy.js";
+import { ALERTS, NO_DATA, type Notice, UPSTREAM_IS_OUT } from "./catalog.js";
+import { duration, MODEL_LABELS, NO_DATA_SECONDS, TIMING, type Timing } from "./policy.js";
 import { BREACH, type RecordingRule, recordingRules, THRESHOLDS } from "./recording.js";
 
 interface AlertingRule {
@@ -31,6 +31,13 @@ const RUNBOOK = "docs/runbook.md";
 /** The error counters start at 0 with the process, so an idle gateway has them. */
 const NO_COUNTER = `absent(${INTERNAL_ERRORS.name}) and absent(${RESPONSES.name})`;
 
+/**
+ * Out for most of the window, in any gateway process. A replica that keeps going out and coming back still pages. One
+ * that is mostly in gets enough requests for the rate alerts to judge it.
+ */
+const mostlyOut = ({ fastSeconds }: Timing) =>
+  `max by (${MODEL_LABELS.join(", ")}) (avg_over_time(${UPSTREAM_OUT.name}[${duration(fastSeconds)}])) > 0.5`;
+
 function alertingRule(notice: Notice, expr: string, forSeconds: number): AlertingRule {
   const { name, severity, summary, description, steps } = notice;
   return {
@@ -48,7 +55,11 @@ export function alertParts(timing: Timing = TIMING): AlertPart[] {
     const expr = `${BREACH}{kind${kinds.length > 1 ? "=~" : "="}"${anyOf(kinds)}"}`;
     return { key, kinds, threshold, rule: alertingRule(alert, expr, timing.forSeconds) };
   });
-  return [...onRates, { key: "noData", kinds: [], rule: alertingRule(NO_DATA, NO_COUNTER, NO_DATA_SECONDS) }];
+  return [
+    ...onRates,
+    { key: "upstreamOut", kinds: [], rule: alertingRule(UPSTREAM_IS_OUT, mostlyOut(timing), timing.forSeconds) },
+    { key: "noData", kinds: [], rule: alertingRule(NO_DATA, NO_COUNTER, NO_DATA_SECONDS) },
+  ];
 }
 
 /** One group, because only within a group does each rule see what the rule before it has just recorded. */

@@ -15,3 +15,9 @@ export function stepsFor(kinds: Kind[]): string {
     `The usual remedy: ${remedies.join("")}`,
   ].join("\n");
 }
+
+export const STEPS_FOR_UPSTREAM = [
+  `1. See what it does wrong: the dashboard's "By kind" table, or parsewatch scan capture.jsonl ${flag("upstream")}`,
+  "2. Compare its image and flags with a sound replica's.",
+  `3. Name the cause: parsewatch check http://THIS_REPLICA ${flag("model")} --baseline http://SOUND_REPLICA`,
+].join("\n");

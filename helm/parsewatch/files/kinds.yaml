@@ -29,3 +29,6 @@ retry:
   - tool_choice_ignored
   - protocol_violation
   - tokenizer_artifact
+  - stream_cut
+  - dropped_output
+  - gibberish

@@ -11,6 +11,12 @@
   {{- $args = concat $args (list "--metrics" "both") }}
 {{- end }}
 
+{{- with $proxy.upstreamHeader }}{{ $args = concat $args (list "--upstream-header" .) }}{{ end }}
+{{- with $proxy.modelFrom }}{{ $args = concat $args (list "--model-from" .) }}{{ end }}
+{{- range $name, $header := $proxy.attributes }}
+  {{- $args = concat $args (list "--attribute" (printf "%s=%s" $name $header)) }}
+{{- end }}
+
 {{- range $feature, $known := .Files.Get "files/kinds.yaml" | fromYaml }}
   {{- range (get $proxy $feature | default dict).kinds }}
     {{- if not (has . $known) }}
@@ -22,13 +28,17 @@
 {{- if $repair.enabled }}
   {{- $args = append $args "--repair" }}
   {{- range $repair.kinds }}{{ $args = concat $args (list "--repair-kind" .) }}{{ end }}
+  {{- range $repair.tools }}{{ $args = concat $args (list "--repair-tool" .) }}{{ end }}
 {{- end }}
 
 {{- if $retry.times }}
   {{- $args = concat $args (list "--retry" (int $retry.times)) }}
   {{- range $retry.kinds }}{{ $args = concat $args (list "--retry-kind" .) }}{{ end }}
   {{- with $retry.holdMs }}{{ $args = concat $args (list "--retry-hold-ms" (int .)) }}{{ end }}
+  {{- with $retry.stallMs }}{{ $args = concat $args (list "--retry-stall-ms" (int .)) }}{{ end }}
   {{- with $retry.fallback }}{{ $args = concat $args (list "--fallback" .) }}{{ end }}
+{{- else if $retry.stallMs }}
+  {{- fail "proxy.retry.stallMs needs proxy.retry.times of 1 or more" }}
 {{- else if $retry.fallback }}
   {{- fail "proxy.retry.fallback needs proxy.retry.times of 1 or more" }}
 {{- end }}

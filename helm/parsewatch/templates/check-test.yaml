@@ -20,6 +20,14 @@ spec:
       args:
         - check
         - {{ $check.url | default $proxy.upstream | required "check.enabled needs check.url or proxy.upstream" | quote }}
+        {{- range $check.skip }}
+        - --skip
+        - {{ quote . }}
+        {{- end }}
+        {{- with $check.maxTokens }}
+        - --max-tokens
+        - {{ int . | quote }}
+        {{- end }}
         {{- range $check.extraArgs }}
         - {{ quote . }}
         {{- end }}
