@@ -2,7 +2,13 @@ import { describe, expect, test } from "vitest";
 import { TIMING } from "../../dashboards/src/alerts/policy.js";
 import { ruleFile } from "../../dashboards/src/alerts/rules.js";
 import { alertModel } from "../../dashboards/src/simulation/alert-model.js";
-import { arrivals, minutesToFire, pages, quantile } from "../../dashboards/src/simulation/experiments.js";
+import {
+  arrivals,
+  minutesToFire,
+  pages,
+  pagesForOneClient,
+  quantile,
+} from "../../dashboards/src/simulation/experiments.js";
 import { poisson, seeded } from "../../dashboards/src/simulation/random.js";
 import { lacks } from "../support/programs.js";
 import { equals, expectRules, SOURCE, selector } from "./promtool.js";
@@ -29,6 +35,20 @@ describe("with random arrivals", () => {
     const year = (z?: number) => pages({ perMinute: 10, faultRate: 0.01 }, 8760, seeded(2), { z });
     expect(year()).toBeLessThanOrEqual(3);
     expect(year(1.96)).toBeGreaterThan(10);
+  });
+});
+
+describe("with clumped faults", () => {
+  test("the mean rate stays what was asked for", () => {
+    const random = seeded(4);
+    const steps = Array.from({ length: 100_000 }, () => arrivals({ perMinute: 60, faultRate: 0.1, clump: 20 }, random));
+    const sum = (count: "faults" | "replies") => steps.reduce((total, { tools }) => total + tools[count], 0);
+    expect(sum("faults") / sum("replies")).toBeCloseTo(0.1, 2);
+    expect(steps.filter(({ tools }) => tools.faults % 20 !== 0)).toEqual([]);
+  });
+
+  test("one client's 20 repeats page a quiet model, and not a busy one", () => {
+    expect([10, 600].map((perMinute) => pagesForOneClient(perMinute, 20, seeded(4)))).toEqual([true, false]);
   });
 });
 

@@ -6,15 +6,17 @@ import { poisson, type Random } from "./random.js";
 export interface Traffic {
   perMinute: number;
   faultRate: number;
+  /** How many faults come together, as when a client repeats a bad prompt. The mean rate stays the same. */
+  clump?: number;
 }
 
 const MINUTE = 60 / STEP_SECONDS;
 const HOUR = 60 * MINUTE;
 
-export function arrivals({ perMinute, faultRate }: Traffic, random: Random): Arrivals {
+export function arrivals({ perMinute, faultRate, clump = 1 }: Traffic, random: Random): Arrivals {
   const mean = perMinute / MINUTE / 2;
   const half = () => {
-    const faults = poisson(mean * faultRate, random);
+    const faults = clump * poisson((mean * faultRate) / clump, random);
     return { faults, replies: faults + poisson(mean * (1 - faultRate), random) };
   };
   return { plain: half(), tools: half() };
@@ -32,6 +34,18 @@ export function minutesToFire(traffic: Traffic, random: Random, tuning?: Tuning)
   const step = afterHealthyHour(traffic.perMinute, random, tuning);
   for (let i = 1; i <= 24 * HOUR; i++) if (step(arrivals(traffic, random))) return i / MINUTE;
   return Number.POSITIVE_INFINITY;
+}
+
+/** Whether a healthy model pages when one client repeats a bad prompt with tools this often, over five minutes. */
+export function pagesForOneClient(perMinute: number, repeats: number, random: Random): boolean {
+  const step = afterHealthyHour(perMinute, random);
+  const sentBy = (steps: number) => Math.round(repeats * Math.min(1, steps / (5 * MINUTE)));
+  for (let i = 0; i < HOUR; i++) {
+    const { plain, tools } = arrivals({ perMinute, faultRate: 0 }, random);
+    const faults = sentBy(i + 1) - sentBy(i);
+    if (step({ plain, tools: { replies: tools.replies + faults, faults } })) return true;
+  }
+  return false;
 }
 
 /** Incidents that Alertmanager opens. It closes one only if the alert is off when the group is next flushed. */

@@ -1,7 +1,7 @@
 // Prints the tables of docs/alerts.md: npx tsx dashboards/src/simulation/main.ts
 import { TOLERANT_THRESHOLD } from "../alerts/policy.js";
 import type { Tuning } from "./alert-model.js";
-import { minutesToFire, pages, quantile, type Traffic } from "./experiments.js";
+import { minutesToFire, pages, pagesForOneClient, quantile, type Traffic } from "./experiments.js";
 import { seeded } from "./random.js";
 
 const SEED = 1;
@@ -31,6 +31,14 @@ function pagesPerFault(traffic: Traffic, tuning?: Tuning): string {
   return (counts.reduce((sum, count) => sum + count) / TRIALS).toFixed(1);
 }
 
+/** The fewest repeats that page in half of the trials. */
+function repeatsThatPage(perMinute: number): string {
+  for (let repeats = 1; ; repeats++) {
+    const paged = trials((random) => Number(pagesForOneClient(perMinute, repeats, random)));
+    if (quantile(paged, 0.5) === 1) return String(repeats);
+  }
+}
+
 function print(title: string, header: string[], rows: string[][]): void {
   const lines = [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`);
   console.log(`${title}\n\n${lines.join("\n")}\n`);
@@ -47,6 +55,17 @@ function byTraffic(title: string, faultRates: number[], cell: (traffic: Traffic)
 byTraffic("Minutes to fire: median (90th percentile)", [0.03, 0.05, 0.1, 0.2, 0.5], timeToFire);
 byTraffic("False pages a month", [0.005, 0.01, 0.015], falsePages);
 byTraffic("Pages for one fault that lasts six hours", [0.03, 0.05, 0.1, 0.2, 0.5], pagesPerFault);
+
+const CLUMPS = [5, 20];
+print(
+  "Clumped faults",
+  ["Replies", ...CLUMPS.map((clump) => `Pages a month at 0.5%, ${clump} at a time`), "Repeats in 5 minutes that page"],
+  Object.entries(LEVELS).map(([name, perMinute]) => [
+    name,
+    ...CLUMPS.map((clump) => falsePages({ perMinute, faultRate: 0.005, clump })),
+    repeatsThatPage(perMinute),
+  ]),
+);
 
 const tolerant = { threshold: TOLERANT_THRESHOLD };
 print(
