@@ -1,10 +1,11 @@
-// npm run draw -- PROMETHEUS_URL [MINUTES]: draws the shipped dashboard into docs/, whole and its top rows alone.
+// npm run draw -- PROMETHEUS_URL [MINUTES]: draws the shipped dashboard into docs/, with every row open, and its first screen alone.
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import type { Dashboard } from "@grafana/grafana-foundation-sdk/dashboard";
+import type { Dashboard, Panel, RowPanel } from "@grafana/grafana-foundation-sdk/dashboard";
 import { build, type Plugin } from "esbuild";
 import { chromium } from "playwright-core";
+import { unfolded } from "../src/dashboard/inspect.js";
 import { snapshot } from "./data.js";
 
 const [prometheus, minutes = "30"] = process.argv.slice(2);
@@ -32,11 +33,13 @@ const { outputFiles } = await build({
   define: { "process.env.NODE_ENV": '"production"', global: "window" },
 });
 
-const rows = Math.max(...(board.panels ?? []).map(({ gridPos }) => (gridPos ? gridPos.y + gridPos.h : 0)));
+const pixelsTall = (items: (Panel | RowPanel)[]) =>
+  38 * Math.max(...items.map(({ gridPos }) => (gridPos ? gridPos.y + gridPos.h : 0)));
+const firstScreen = (board.panels ?? []).filter(({ type }) => type !== "row");
 const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
 const browser = await chromium.launch({ executablePath });
 try {
-  const page = await browser.newPage({ viewport: { width: 1500, height: rows * 38 } });
+  const page = await browser.newPage({ viewport: { width: 1500, height: pixelsTall(unfolded(board)) } });
   page.on("pageerror", (error) => {
     console.error(error);
     process.exitCode = 1;
@@ -53,7 +56,7 @@ try {
   await page.screenshot({ path: "../../docs/dashboard.png" });
   await page.screenshot({
     path: "../../docs/dashboard-top.png",
-    clip: { x: 0, y: 0, width: 1500, height: 14 * 38 - 4 },
+    clip: { x: 0, y: 0, width: 1500, height: pixelsTall(firstScreen) - 4 },
   });
 } finally {
   await browser.close();

@@ -3,6 +3,7 @@ import { createTheme, type DataFrame, dateTime, FieldType, ThemeContext } from "
 import type { GridPos, Panel } from "@grafana/grafana-foundation-sdk/dashboard";
 import * as ui from "@grafana/ui";
 import { createRoot } from "react-dom/client";
+import { unfolded } from "../src/dashboard/inspect.js";
 import type { Snapshot } from "./data.js";
 import { frames } from "./frames.js";
 
@@ -36,7 +37,7 @@ function draw({ type, options, fieldConfig }: Panel, data: DataFrame[], size: { 
   );
 }
 
-const elements = (SNAPSHOT.board.panels ?? []).map(async (item) => {
+const elements = unfolded(SNAPSHOT.board).map(async (item) => {
   if (!item.gridPos) throw new Error(`"${item.title}" has no place on the grid`);
   const place = box(item.gridPos);
   const style = { position: "absolute", ...place } as const;

@@ -12,6 +12,8 @@ const isTolerated = (spec: KindSpec) => spec.byChance && !spec.headline;
 /** A healthy model shows these now and then, so they are judged apart, by a higher threshold. */
 export const TOLERATED_KINDS = kindsWhere((spec) => isTolerated(spec) && spec.harm !== "none");
 
+export const ALERTING_KINDS = kindsWhere((spec) => spec.harm !== "none");
+
 /** The kinds that do these harms, but for the tolerated ones. */
 export const kindsThatCause = (...harms: Harm[]): Kind[] =>
   kindsWhere((spec) => harms.includes(spec.harm)).filter((kind) => !TOLERATED_KINDS.includes(kind));

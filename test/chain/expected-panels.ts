@@ -62,6 +62,19 @@ export function expectedPanels(first: ScriptName[], later: ScriptName[], seconds
   const durations = [{ start: isDuration, reasoning: isDuration, content: isDuration }];
 
   return {
+    "Requests harmed": [{ "": near((misrouted + markup) / later.length) }],
+    "Requests saved": [{ "": near(count("thinkLeak") / later.length) }],
+    "Upstreams out": [{ "": 0 }],
+    "What users got: harmed requests": [{ "deepseek-v4": near((misrouted + markup) / agent), qwen3: 0 }],
+    "What engines sent: faulty replies": [byModel(misrouted / agent, count("thinkLeak") / chat)],
+    "By build": [
+      { "v1 deepseek-v4 engine": allAgent, "v1 qwen3 engine": allChat },
+      {
+        "v1 deepseek-v4 engine": near((allMisrouted + allMarkup) / allAgent),
+        "v1 qwen3 engine": near(allLeaks / allChat),
+      },
+    ],
+    "Who is out": [{}],
     "Lost answer": [{ "": near(misrouted / readable) }],
     "Lost call": [{ "": near(markup / readable) }],
     "Garbled text": [{ "": near(misrouted / readable) }],

@@ -26,9 +26,10 @@ app.use("/mended", repair(options));
 app.post("/:route/chat/completions", async (req, res) => {
   const { model, stream, message }: Script = SCRIPTS[req.body.messages[0].content as ScriptName];
   if (!message) return void res.type("json").send("<html>Please sign in</html>");
-  if (!stream) return void res.json({ model, choices: [{ index: 0, message, finish_reason: "stop" }] });
+  const head = { model, system_fingerprint: "v1" };
+  if (!stream) return void res.json({ ...head, choices: [{ index: 0, message, finish_reason: "stop" }] });
   const send = (choice: object) =>
-    res.write(`data: ${JSON.stringify({ model, choices: [{ index: 0, ...choice }] })}\n\n`);
+    res.write(`data: ${JSON.stringify({ ...head, choices: [{ index: 0, ...choice }] })}\n\n`);
   res.type("text/event-stream");
   for (const [field, text] of Object.entries(message)) {
     send({ delta: { [field]: text } });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { dashboard } from "../../dashboards/src/dashboard/dashboard.js";
-import { interpolate, panelsOf, targetsOf } from "../../dashboards/src/dashboard/inspect.js";
+import { interpolate, panelsOf, targetsOf, unfolded } from "../../dashboards/src/dashboard/inspect.js";
 import { KINDS } from "../../src/detect/kinds.js";
 import { lacks } from "../support/programs.js";
 import { counter, equals, expectRules, flow, SOURCE } from "./promtool.js";
@@ -9,7 +9,7 @@ const board = dashboard();
 const panels = panelsOf(board);
 
 test("every panel has its own id, a description, and queries with their own ids", () => {
-  expect(new Set(board.panels?.map((panel) => panel.id)).size).toBe(board.panels?.length);
+  expect(new Set(unfolded(board).map((panel) => panel.id)).size).toBe(unfolded(board).length);
   for (const panel of panels) {
     expect(panel.description, panel.title).toBeTruthy();
     expect(new Set(targetsOf(panel).map((target) => target.refId)).size, panel.title).toBe(panel.targets?.length);
@@ -17,11 +17,16 @@ test("every panel has its own id, a description, and queries with their own ids"
 });
 
 test("the panels tile the grid with no gap and no overlap", () => {
-  const boxes = (board.panels ?? []).flatMap((panel) => panel.gridPos ?? []);
+  const boxes = unfolded(board).flatMap((panel) => panel.gridPos ?? []);
   const cells = boxes.flatMap(({ x, y, w, h }) =>
     Array.from({ length: w * h }, (_, i) => (y + Math.floor(i / w)) * 24 + x + (i % w)),
   );
   expect(cells.toSorted((a, b) => a - b)).toEqual(cells.map((_, i) => i));
+});
+
+test("the open panels fit a screen of 1,080 pixels, below Grafana's own bars", () => {
+  const open = board.panels.filter(({ type }) => type !== "row");
+  expect(38 * Math.max(...open.map(({ gridPos }) => gridPos.y + gridPos.h))).toBeLessThanOrEqual(960);
 });
 
 describe.skipIf(lacks("promtool"))("with no rules loaded", () => {
@@ -44,6 +49,8 @@ describe.skipIf(lacks("promtool"))("with no rules loaded", () => {
       "EOS leak rate",
       "Alerts firing",
       "Alert rules",
+      "Upstreams out",
+      "What engines sent: faulty replies",
       "Firing alerts",
     ];
     const checks = [
@@ -61,8 +68,58 @@ describe.skipIf(lacks("promtool"))("with no rules loaded", () => {
   test("silence shows no rate at all", () =>
     expectRules(NO_RULES, flow({ perMinute: 0 }), [
       equals(`absent(${query("Lost answer")})`, 20, 1),
+      equals(`absent(${query("Requests harmed")})`, 20, 1),
       equals(query("Replies"), 20, 0),
     ]));
+
+  test("a replica that cuts every stream shows as lost answers", () =>
+    expectRules(NO_RULES, flow({ perMinute: 60, rate: 1, kind: "stream_cut", outcome: "interrupted" }), [
+      percent(query("Lost answer"), 100),
+      percent(query("What engines sent: faulty replies"), 100),
+    ]));
+
+  test("requests are counted by result in the picked cluster, whichever upstream is picked", () => {
+    const requests = (cluster: string, result: string, perMinute: number) =>
+      counter("parsewatch_requests_total", { cluster, job: "gateway", model: "m", result }, (m) => perMinute * m);
+    const series = [requests("east", "clean", 60), requests("east", "saved", 30), requests("east", "harmed", 10)];
+    return expectRules(
+      NO_RULES,
+      [...series, requests("west", "clean", 100)],
+      [
+        percent(query("Requests harmed"), 5),
+        percent(query("Requests harmed", { cluster: "east", upstream: "u" }), 10),
+        percent(query("Requests harmed", { cluster: "west" }), 0),
+        percent(query("Requests saved", { cluster: "east" }), 30),
+      ],
+    );
+  });
+
+  test("an upstream that two processes keep out is one upstream out", () => {
+    const out = (instance: string, upstream: string, value: number) =>
+      counter("parsewatch_upstream_out", { ...SOURCE, instance, upstream }, () => value);
+    return expectRules(
+      NO_RULES,
+      [out("a", "bad", 1), out("b", "bad", 1), out("c", "bad", 0), out("a", "back", 0)],
+      [equals(query("Upstreams out"), 20, 1), equals(`sum(${where(query("Who is out"), "upstream", "bad")})`, 20, 2)],
+    );
+  });
+
+  test("two builds behind one upstream are told apart, and a new one is marked once, but not a restart", () => {
+    const build = (fingerprint: string, harmed: string, at: (minute: number) => number | undefined) =>
+      counter("parsewatch_build_responses_total", { ...SOURCE, fingerprint, harmed }, at);
+    const series = [
+      build("old", "false", (m) => (m >= 30 && m < 40 ? undefined : 60 * (m % 40))),
+      build("new", "false", (m) => (m < 15 ? undefined : 30 * (m - 14))),
+      build("new", "true", (m) => (m < 15 ? undefined : 10 * (m - 14))),
+    ];
+    const marks = interpolate(board.annotations.list[0].expr, { __interval: "1m" });
+    return expectRules(NO_RULES, series, [
+      percent(where(query("By build", {}, 1), "fingerprint", "new"), 25),
+      percent(where(query("By build", {}, 1), "fingerprint", "old"), 0),
+      equals(`sum(${where(marks, "fingerprint", "new")})`, 15, 1),
+      equals(`sum(count_over_time((${marks})[45m:1m]))`, 50, 1),
+    ]);
+  });
 
   test("each rate is over the replies that can show its kind, follows the pickers, and stops at 100%", () => {
     const series = [

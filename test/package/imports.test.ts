@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { VERSION } from "../../src/telemetry/scope.js";
 
-const CORE = ["dialects", "wire", "apis", "detect", "telemetry", "watch", "hosts"];
+const CORE = ["dialects", "wire", "apis", "detect", "telemetry", "health", "watch", "hosts"];
 const PEERS = ["@opentelemetry/api", "prom-client"];
 
 /** What each part of `src` may import beside itself. The command line may import anything. */
@@ -13,7 +13,8 @@ const ALLOWED: Record<string, string[]> = {
   apis: ["wire", "node"],
   detect: ["dialects", "types of wire", "types of apis"],
   telemetry: ["detect", "node", ...PEERS],
-  watch: ["dialects", "wire", "apis", "detect", "telemetry", "types of node", "@opentelemetry/api"],
+  health: ["detect"],
+  watch: ["dialects", "wire", "apis", "detect", "telemetry", "health", "types of node", "@opentelemetry/api"],
   hosts: [...CORE, "node", ...PEERS],
   repair: [...CORE, "node", "@opentelemetry/api"],
   "index.ts": CORE,

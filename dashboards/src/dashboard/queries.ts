@@ -13,11 +13,14 @@ const RANGE = "$__range";
 
 export const BY_MODEL = ["model", "upstream"];
 
-export const JOB = 'job=~"$job"';
+/** "All" also matches series that have no `cluster` label. */
+export const CLUSTER = 'cluster=~"$cluster"';
+export const JOB = `${CLUSTER}, job=~"$job"`;
+export const MODEL = `${JOB}, model=~"$model"`;
 
 /** A selector narrowed by the pickers. */
 export const picked = (metric: string, ...matchers: string[]): string =>
-  `${metric}{${[JOB, 'model=~"$model"', 'upstream=~"$upstream"', ...matchers].join(", ")}}`;
+  `${metric}{${[MODEL, 'upstream=~"$upstream"', ...matchers].join(", ")}}`;
 
 export const REPLIES = picked(RESPONSES);
 
@@ -50,6 +53,21 @@ export function share(part: string, whole: string, by: string[], count: Count): 
   const all = count(whole, by);
   return `clamp_max((${count(part, by)} or 0 * ${all}) / (${all} > 0), 1)`;
 }
+
+/** Requests have no `upstream` label, since a retry may go to another. */
+export function requestShare(result: string, by: string[], window: string): string {
+  const { name } = metrics.REQUESTS;
+  return share(`${name}{${MODEL}, result="${result}"}`, `${name}{${MODEL}}`, by, over(window));
+}
+
+/** For each upstream that is out, the number of gateway processes that keep it out. */
+export const processesAvoiding = `${sum(BY_MODEL, picked(metrics.UPSTREAM_OUT.name))} > 0`;
+
+const builds = (series: string) => `group by (model, fingerprint) (${series})`;
+const BUILDS = picked(metrics.BUILD_RESPONSES.name);
+
+/** True for one step of a graph. Looking back a day keeps a gateway's restart from making every build new. */
+export const newBuilds = `${builds(BUILDS)} unless ${builds(`last_over_time(${BUILDS}[1d] offset $__interval)`)}`;
 
 const judgedFor = (kind: string) => (COMPLETED_ONLY_KINDS.includes(kind) ? COMPLETED : READABLE);
 

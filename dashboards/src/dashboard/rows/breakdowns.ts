@@ -1,13 +1,13 @@
 import { KINDS } from "../../../../src/detect/kinds.js";
 import { TOOL_TURNS } from "../../../../src/telemetry/metrics.js";
 import { HARMFUL, HARMLESS, LOST_ANSWER } from "../groups.js";
-import { type Column, graph, MODEL_LEGEND, type Panel, PERCENT, table } from "../panels.js";
+import { type Column, graph, MODEL_LEGEND, type Panel, PERCENT, rateColors, stat, table } from "../panels.js";
 import * as q from "../queries.js";
 
-const SOURCE = ["job", ...q.BY_MODEL];
-const WHOLE_RANGE = "Over the whole time range: zoom in on the fault.";
+export const SOURCE = ["job", ...q.BY_MODEL];
+export const WHOLE_RANGE = "Over the whole time range: zoom in on the fault.";
 
-function breakdown(title: string, about: string, by: string[], width: number, height: number): Panel {
+export function breakdown(title: string, about: string, by: string[], width: number, height: number): Panel {
   const columns: Column[] = [
     { name: "Replies", expr: q.total(q.REPLIES, by) },
     ...[...HARMFUL, HARMLESS].map(({ name, kinds, threshold }) => ({
@@ -21,8 +21,16 @@ function breakdown(title: string, about: string, by: string[], width: number, he
   return table({ title, description, width, height }, by, columns, LOST_ANSWER.name);
 }
 
-export function models(): Panel[] {
-  const kinds = table(
+export function kinds(): Panel[] {
+  const tiles = HARMFUL.map(({ name, kinds, meaning, threshold }) => {
+    const description = `${meaning} The worst kind's rate in the last 5 minutes, all picked models together. Orange from the default alert threshold.`;
+    return stat({ title: name, description, width: 6 }, q.worstRate(kinds, [], q.over(q.NOW)))
+      .unit(PERCENT)
+      .decimals(1)
+      .noValue("No replies")
+      .thresholds(rateColors("green", threshold));
+  });
+  const byKind = table(
     {
       title: "By kind",
       description: `Every kind that each model and upstream has shown, the highest rate first. ${WHOLE_RANGE}`,
@@ -43,13 +51,13 @@ export function models(): Panel[] {
     {
       title: "Tool requests that end in a call",
       description:
-        "Completed replies to requests that offered tools. A call that the engine drops leaves a clean reply, so pick one model and compare its upstreams: with like traffic, the lowest is losing calls. This raises no alert.",
+        "Completed replies to requests that offered tools. A call that the engine drops can leave a clean reply, so pick one model and compare its upstreams: with like traffic, the lowest is losing calls. This raises no alert.",
       width: 10,
     },
     PERCENT,
     { expr: q.share(turns('called="true"'), turns(), q.BY_MODEL, q.over(q.STEP)), legend: MODEL_LEGEND },
   ).noValue("No request offered tools");
-  return [breakdown("By model and upstream", "Most lost answers come first.", SOURCE, 24, 7), kinds, calls];
+  return [...tiles, byKind, calls];
 }
 
 export const conditions = (): Panel[] => [
