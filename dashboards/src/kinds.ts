@@ -1,7 +1,7 @@
 // Anomaly kinds as the rules and the dashboard see them: values of the `kind` label.
 import { type Harm, type Kind, type KindSpec, kindsWhere } from "../../src/detect/kinds.js";
 
-export { HEADLINE_KINDS, type HeadlineKind } from "../../src/detect/kinds.js";
+export { HEADLINE_KINDS } from "../../src/detect/kinds.js";
 
 /** Only a completed reply can show these, so their rate is over completed replies. Others are over readable ones. */
 export const COMPLETED_ONLY_KINDS: string[] = kindsWhere((spec) => spec.needsCompletion);

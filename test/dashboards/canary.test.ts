@@ -5,7 +5,7 @@ import { counter, equals, expectRules, SOURCE } from "./promtool.js";
 
 const [, query] = /## Halting a canary.*?```promql\n(.*?)```/s.exec(readFileSync("docs/alerts.md", "utf8"));
 
-/** As in a real gateway, a build has no series for harmed replies until it has one. */
+/** A series that would stay at 0 is left out: the query must not need it. */
 function build(fingerprint: string, perMinute: number, rate: number) {
   const labels = { ...SOURCE, model: "qwen3", fingerprint };
   return Object.entries({ false: 1 - rate, true: rate })

@@ -75,6 +75,7 @@ describe.skipIf(lacks("promtool"))("with no rules loaded", () => {
   test("a replica that cuts every stream shows as lost answers", () =>
     expectRules(NO_RULES, flow({ perMinute: 60, rate: 1, kind: "stream_cut", outcome: "interrupted" }), [
       percent(query("Lost answer"), 100),
+      percent(query("Stream cut rate"), 100),
       percent(query("What engines sent: faulty replies"), 100),
     ]));
 

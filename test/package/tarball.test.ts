@@ -30,7 +30,7 @@ test("the packed files work with nothing but the two peers, by import and by req
   const node = (...args: string[]) => start(process.execPath, args, { cwd }).done;
 
   const exported =
-    "ParsewatchInstrumentation,createWatcher,keepAnomalies,metricsHandler,parsewatch createParser,createRepairer,repair\n";
+    "ParsewatchInstrumentation,createHealth,createWatcher,keepAnomalies,metricsHandler,parsewatch createParser,createRepairer,repair\n";
   for (const load of ["import", "require"]) {
     const code = `Promise.all([${load}("parsewatch"), ${load}("parsewatch/repair")]).then((all) => console.log(...all.map((one) => Object.keys(one).join())))`;
     expect(await node("-e", code)).toMatchObject({ status: 0, stdout: exported });

@@ -1,7 +1,7 @@
 // PromQL for the panels. It reads raw metrics only, so the dashboard works with no rules loaded.
 import * as metrics from "../../../src/telemetry/metrics.js";
 import { THRESHOLDS } from "../alerts/recording.js";
-import { anyOf, COMPLETED, COMPLETED_ONLY_KINDS, type HeadlineKind, READABLE } from "../kinds.js";
+import { anyOf, COMPLETED, COMPLETED_ONLY_KINDS, READABLE } from "../kinds.js";
 
 export const RESPONSES = metrics.RESPONSES.name;
 export const ANOMALIES = metrics.ANOMALIES.name;
@@ -71,7 +71,7 @@ export const newBuilds = `${builds(BUILDS)} unless ${builds(`last_over_time(${BU
 
 const judgedFor = (kind: string) => (COMPLETED_ONLY_KINDS.includes(kind) ? COMPLETED : READABLE);
 
-export const anomalyRate = (kind: HeadlineKind, by: string[], count: Count): string =>
+export const anomalyRate = (kind: string, by: string[], count: Count): string =>
   share(picked(ANOMALIES, `kind="${kind}"`), picked(RESPONSES, judgedFor(kind)), by, count);
 
 /** The rate of each of these kinds that has a series, over the replies that can show it. */

@@ -1,22 +1,32 @@
 import { LineInterpolation } from "@grafana/grafana-foundation-sdk/common";
 import { FieldColorBuilder, FieldColorModeId } from "@grafana/grafana-foundation-sdk/dashboard";
+import type { Kind } from "../../../../src/detect/kinds.js";
 import { THRESHOLD } from "../../alerts/policy.js";
-import { HEADLINE_KINDS, type HeadlineKind } from "../../kinds.js";
 import { type Group, HARMFUL } from "../groups.js";
 import { fixedColor, graph, type Line, MODEL_LEGEND, type Panel, PER_SECOND, PERCENT, stacked } from "../panels.js";
 import * as q from "../queries.js";
 
-const HEADLINES: Record<HeadlineKind, { name: string; meaning: string }> = {
-  misroute: {
+/** The kinds that have an alert of their own get a graph of their own. */
+const OWN_GRAPHS: { kind: Kind; name: string; meaning: string }[] = [
+  {
+    kind: "misroute",
     name: "Misroute",
     meaning: "Completed replies with reasoning but no content and no tool call: the user sees a blank answer.",
   },
-  eos_leak: { name: "EOS leak", meaning: "Readable replies with an end-of-sequence token in their text." },
-  tool_markup_in_reasoning: {
+  { kind: "eos_leak", name: "EOS leak", meaning: "Readable replies with an end-of-sequence token in their text." },
+  {
+    kind: "tool_markup_in_reasoning",
     name: "Tool markup in reasoning",
     meaning: "Readable replies with tool-call markup in their reasoning: the call never runs.",
   },
-};
+  {
+    kind: "dropped_output",
+    name: "Dropped output",
+    meaning: "Completed replies that hold less than their token count implies: the engine deleted a call.",
+  },
+  { kind: "stream_cut", name: "Stream cut", meaning: "Readable replies that stopped early while the client waited." },
+  { kind: "engine_error", name: "Engine error", meaning: "Readable replies that end in an error from the engine." },
+];
 
 function againstThreshold({ name, meaning, kinds, threshold = THRESHOLD }: Group, width: number, line: Line): Panel {
   const description = `${meaning} The dashed line is the alert threshold of models that have none of their own. Dots are exemplars, which lead to a trace.`;
@@ -40,9 +50,8 @@ export function history(): Panel[] {
       legend: "{{kind}}",
     }),
   );
-  const byModel = HEADLINE_KINDS.map((kind) => {
-    const { name, meaning } = HEADLINES[kind];
-    return againstThreshold({ name: `${name} rate`, meaning, kinds: [kind] }, 24 / HEADLINE_KINDS.length, {
+  const byModel = OWN_GRAPHS.map(({ kind, name, meaning }) => {
+    return againstThreshold({ name: `${name} rate`, meaning, kinds: [kind] }, 8, {
       expr: q.anomalyRate(kind, q.BY_MODEL, q.over(q.STEP)),
       legend: MODEL_LEGEND,
     });
