@@ -2,11 +2,10 @@
 import { randomBytes } from "node:crypto";
 import type { TextField } from "../wire/events.js";
 import type { Frame } from "../wire/frame.js";
-import type { Json } from "../wire/json.js";
+import { type Json, listOf } from "../wire/json.js";
 
 export interface MadeCall {
-  /** Only if the model's template needs its own id back. */
-  id?: string;
+  id: string;
   name: string;
   /** A JSON object's text, with every number as it was written. */
   arguments: string;
@@ -58,15 +57,14 @@ export interface Writer {
   refuses?(request: Json): boolean;
   /** Whether the server keeps something of this request, so that a second try would leave it there twice. */
   leavesState?(request: Json): boolean;
-  /** Whether the provider will verify this reply's reasoning when the client sends it back. */
-  signsReasoning?(request: Json, replyId: string): boolean;
-  /** The client has part of a thought, and not its end, where a signature would come. */
-  readonly hasOpenThought?: boolean;
+  /** False while the client has part of a signed thought. Its signature comes last, so no other try may follow. */
+  canInterrupt?(): boolean;
   /**
    * Takes each parsed frame as it arrives, before anything is decided about it. False if the frame breaks the protocol
    * in a way that the writer cannot follow. From then on nothing new may be mended, and no other try may follow.
+   * `length` counts the characters of text and arguments in this try so far.
    */
-  follows?(document: Json, source: number): boolean;
+  follows?(document: Json, source: number, length: number): boolean;
   /** An "opener" starts an answer, and holds none of it. */
   roleOf(document: Json): "heartbeat" | "opener" | undefined;
   /** Whether this try's text frames may still go out without coming here. */
@@ -79,9 +77,18 @@ export interface Writer {
   interrupt(lastSent: Buffer): Frame[];
   /** After `interrupt`: ends the reply as the token limit would. */
   cutOff(): Frame[];
+  /** Ends the reply in the API's own error. It needs no `interrupt`: a client may run a call whose block is closed. */
+  fail(message: string, lastSent?: Buffer): Frame[];
   /** A frame that says nothing, for a stream that cannot carry a comment. */
   heartbeat?(): Frame;
 }
+
+/** Anthropic's ids, also through Bedrock and Vertex. Engines that imitate them write only lower-case hex. */
+const ANTHROPIC_ID = /^msg_(?:bdrk_|vrtx_|01(?=.*[A-Z])[a-zA-Z\d]{22}$)/;
+
+/** Whether the provider will verify the reasoning in the next turn. The proof itself comes too late to tell. */
+export const signsReasoning = (request: Json, replyId: string) =>
+  ANTHROPIC_ID.test(replyId) || listOf(request.include).includes("reasoning.encrypted_content");
 
 export const newId = (prefix: string) => `${prefix}_${randomBytes(12).toString("hex")}`;
 

@@ -36,4 +36,6 @@ export interface Form extends Partial<Tags> {
   between?: Tag;
   /** It has no marker, so it counts only as the whole answer. */
   bare?: true;
+  /** The only call ids that its chat template accepts in the next turn. */
+  ids?: RegExp;
 }

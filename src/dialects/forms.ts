@@ -1,4 +1,4 @@
-// How each format writes a tool call. Families name these in `calls`, and only repair loads them.
+// How each format writes a tool call. Families name these in `calls`. Watching does not load them.
 import type { Argument, Form, Syntax, Tag } from "./form.js";
 
 const element = (name: string) => ({ open: `<${name}>`, close: `</${name}>` });
@@ -7,8 +7,8 @@ const one = (syntax: Syntax): Form => ({ calls: [syntax] });
 const json = (open: Tag = "", close: Tag = ""): Syntax => ({ shape: "json", open, close });
 const jsonIn = (name: string) => json(`<${name}>`, `</${name}>`);
 const header = (open: Tag, close: Tag = ""): Syntax => ({ shape: "header", open, close });
-const gemma = (open: string, close: string, quote: string) =>
-  one({ shape: "gemma", open: `${open} call:$name`, close, quote });
+const gemma = (openers: string[], close: Tag, quote: string) =>
+  one({ shape: "gemma", open: openers.map((open) => `${open} call:$name`), close, quote });
 const PYTHON: Syntax = { shape: "python", open: "$name(", close: "" };
 
 const list = (call: Syntax, open = "", closers = [""]): Form => ({
@@ -18,6 +18,9 @@ const list = (call: Syntax, open = "", closers = [""]): Form => ({
   close: closers.map((close) => `] ${close}`.trim()),
 });
 const bare = (form: Form): Form => ({ ...form, bare: true });
+const mistral = (form: Form): Form => ({ ...form, ids: /^[a-z\d]{9}$/i });
+/** A model may skip a section's opener, or a parser may eat it. Each call still has its own. */
+const orUnopened = (form: Form): Form[] => [form, { ...form, open: "" }];
 
 const JAMBA = list(json(), "<tool_calls>", ["</tool_calls> </answer>", "</tool_calls>"]);
 
@@ -62,7 +65,7 @@ function dsml(token: string): Form[] {
   const call = invoke(prefix, "invoke", "parameter", { open, stray: token || "<invoke name=" });
   const calls = [call, header(call.open, call.close)];
   const sections = ["tool_calls", "function_calls", "calls"].map((name) => ({ ...element(prefix + name), calls }));
-  return token === "" ? sections : [...sections, { calls }];
+  return token === "" ? sections : [...sections, { calls, close: [...sections.map(({ close }) => close), ""] }];
 }
 
 const deepseek = (open: string, close = ""): Form => ({
@@ -104,7 +107,7 @@ export const FORMS: Readonly<Record<string, readonly Form[]>> = {
   jamba: [JAMBA],
   "hunyuan-a13b": [list(json(), "<answer> <tool_calls>", ["</tool_calls> </answer>"]), JAMBA],
   "nemotron-toolcall": [list(json(), "<TOOLCALL>", ["</TOOLCALL>"])],
-  "mistral-array": [list(json(), "[TOOL_CALLS]")],
+  "mistral-array": [mistral(list(json(), "[TOOL_CALLS]"))],
   "granite-3": [list(json(), "<|tool_call|>"), list(json(), "<tool_call>", ["</tool_call>", ""])],
   "granite-20b-fc": [one(json("<function_call>", ["</function_call>", ""]))],
   "minimax-m1": [{ ...element("tool_calls"), calls: [json()] }],
@@ -129,16 +132,16 @@ export const FORMS: Readonly<Record<string, readonly Form[]>> = {
   ],
 
   // The name in a header, then JSON arguments
-  "kimi-k2": [
-    {
-      open: ["<|tool_calls_section_begin|>", "<|tool_call_section_begin|>"],
-      calls: [header("<|tool_call_begin|> $id <|tool_call_argument_begin|>", "<|tool_call_end|>")],
-      close: ["<|tool_calls_section_end|>", "<|tool_call_section_end|>"],
-    },
+  "kimi-k2": orUnopened({
+    open: ["<|tool_calls_section_begin|>", "<|tool_call_section_begin|>"],
+    calls: [header("<|tool_call_begin|> $id <|tool_call_argument_begin|>", "<|tool_call_end|>")],
+    close: ["<|tool_calls_section_end|>", "<|tool_call_section_end|>"],
+  }),
+  "deepseek-v3.1": orUnopened(deepseek("$name <｜tool▁sep｜>")),
+  "deepseek-v3": orUnopened(deepseek("function <｜tool▁sep｜> $name ```json", "```")),
+  "mistral-v11": [
+    mistral(one(header(["[CALL_ID] $id [ARGS]", "[ARGS]", ""].map((rest) => `[TOOL_CALLS] $name ${rest}`)))),
   ],
-  "deepseek-v3.1": [deepseek("$name <｜tool▁sep｜>")],
-  "deepseek-v3": [deepseek("function <｜tool▁sep｜> $name ```json", "```")],
-  "mistral-v11": [one(header(["[CALL_ID] $_ [ARGS]", "[ARGS]", ""].map((rest) => `[TOOL_CALLS] $name ${rest}`)))],
   // `<|call|>` is a stop token, which most engines take off.
   harmony: [one(header(HARMONY_HEADERS, ["<|call|>", ""]))],
   "laguna-json": [one(header("<tool_call> $name", "</tool_call>"))],
@@ -191,7 +194,7 @@ export const FORMS: Readonly<Record<string, readonly Form[]>> = {
   dsml: ["｜DSML｜", "｜｜DSML｜｜", ""].flatMap(dsml),
   gcml: dsml("｜GCML｜"),
   "ernie-5.5": [{ ...element("ernie:tool_call"), calls: [invoke()] }],
-  "minimax-m2": [{ ...element("minimax:tool_call"), calls: [invoke()] }],
+  "minimax-m2": orUnopened({ ...element("minimax:tool_call"), calls: [invoke()] }),
   dots: [{ ...element("dots_function_call"), calls: [invoke(), json()] }],
   step3: [
     {
@@ -252,6 +255,19 @@ export const FORMS: Readonly<Record<string, readonly Form[]>> = {
   olmo3: [{ ...element("function_calls"), calls: [PYTHON] }],
 
   // Gemma's object notation
-  gemma4: [gemma("<|tool_call>", "<tool_call|>", '<|"|>')],
-  functiongemma: [gemma("<start_function_call>", "<end_function_call>", "<escape>")],
+  gemma4: [gemma(["<|tool_call>", "<|tool_call|>"], ["<tool_call|>", "<|tool_call|>"], '<|"|>')],
+  functiongemma: [gemma(["<start_function_call>"], "<end_function_call>", "<escape>")],
 };
+
+// What the forms above, and ones that no family has, have in common around a tool's name.
+export const AFTER_NAME = [
+  /^\(\s*(?:[)'"{]|[\p{L}\p{N}_-]+\s*[=:])/u,
+  /^\s*(?:[`"]+\w*\s*)?\{/,
+  /^\s*\[(?:ARGS|CALL_ID)\]/i,
+  /^\s*<[^<>\s]{0,24}(?:arg|param|tool|sep|message|constrain|channel)/i,
+  /^["']\s*:\s*(?:\{|null)/,
+  /^\s+(?:arguments|parameters|args|input|action input)\s*:/i,
+];
+export const BEFORE_NAME = /<$|(?:name|tool|function|action|to)(?:["']\s*:\s*["']|\s?=\s?["']?|>\s*)$/i;
+/** The start of a call in JSON, whatever tool it names. */
+export const NAMED_JSON = /\{\s*"name"\s*:\s*"[^"]*"\s*,\s*"(?:arguments|parameters)"\s*:/;

@@ -1,3 +1,4 @@
+import type { Edited } from "../apis/writing.js";
 import type { Kind } from "../detect/kinds.js";
 
 export interface Edit {
@@ -10,6 +11,8 @@ export interface Edit {
 
 /** Deltas are joined in pages, which cost a byte or two a character, where a string for each costs tens. */
 const PAGE = 1024;
+/** Every delta is checked against every edit, so their number is bounded. A call is made even past it. */
+const MAX_EDITS = 256;
 
 /** One text field of a choice, and the changes planned for the part of it that has not been sent. */
 export class Draft {
@@ -17,10 +20,15 @@ export class Draft {
   /** How much of the text the client has. It may be ahead of `length`. */
   sent = 0;
   edits: Edit[] = [];
+  /** The kinds for which an edit came too late. */
+  readonly late = new Set<Kind>();
   private readonly pages: string[] = [];
   /** Where each page ends. */
   private readonly ends: number[] = [];
   private loose: string[] = [];
+
+  /** `isFrozen`: the client gets the text as it came. Its edits still tell what of it would be an answer. */
+  constructor(readonly isFrozen = false) {}
 
   add(text: string): void {
     this.loose.push(text);
@@ -33,13 +41,28 @@ export class Draft {
 
   /** Undefined if it is too late for that. */
   plan(edit: Edit): Edit | undefined {
-    if (edit.from < this.sent) return undefined;
+    if (edit.from < this.sent) return void this.late.add(edit.kind);
     this.edits.push(edit);
     return edit;
   }
 
+  drop(from: number, to: number, kind: Kind): boolean {
+    const hasRoom = this.edits.length < MAX_EDITS;
+    if (!hasRoom) this.late.add(kind);
+    return hasRoom && this.plan({ from, to, action: "drop", kind }) !== undefined;
+  }
+
+  dropRest(from: number, kind: Kind): boolean {
+    return this.plan({ from, to: this.length, action: "drop", kind }) !== undefined;
+  }
+
   cancel(edit: Edit): void {
     this.edits = this.edits.filter((other) => other !== edit);
+  }
+
+  /** Text that comes from now on is no part of any edit. */
+  endEdits(): void {
+    for (const edit of this.edits) edit.to = Math.min(edit.to, this.length);
   }
 
   drops(offset: number): boolean {
@@ -59,8 +82,17 @@ export class Draft {
     return text + (this.loose[0] ?? "").slice(Math.max(0, from - paged), to - paged);
   }
 
-  /** What the edits make of the text that starts at an offset. */
-  apply(start: number, text: string): { kept: string; moved: string } {
+  /** What the client gets of the text that starts at an offset. */
+  apply(start: number, text: string): Edited {
+    return this.isFrozen ? { kept: text, moved: "" } : this.withEdits(start, text);
+  }
+
+  /** What the edits make of a stretch of the text. */
+  edited(from: number, to = this.length): Edited {
+    return this.withEdits(from, this.slice(from, to));
+  }
+
+  private withEdits(start: number, text: string): Edited {
     const end = start + text.length;
     const edits = this.edits.filter(({ from, to }) => from < end && to > start);
     const result = { kept: edits.length === 0 ? text : "", moved: "" };
@@ -75,11 +107,6 @@ export class Draft {
       result[actions.length > 0 ? "moved" : "kept"] += text.slice(at - start, (cuts[index] as number) - start);
     }
     return result;
-  }
-
-  /** What the edits make of a stretch of the text. */
-  edited(from: number, to = this.length): { kept: string; moved: string } {
-    return this.apply(from, this.slice(from, to));
   }
 
   private get paged(): number {

@@ -107,12 +107,26 @@ test.each([
 test.each([
   ...["I won't run this:", "I will not send that.", "I refuse to make this call:", "I could try", "What if I ran"],
   ...["Shall I read it?", "If you confirm, I will send:", "Done.<|im_end|>\nNow read the log."],
+  ...[
+    "Want me to run this?",
+    "**Good to go?** 🚀",
+    "Je le lance ?",
+    "要我执行吗？",
+    "هل أشغّله؟",
+    "Να το τρέξω;",
+    "Գործարկե՞մ այն։",
+  ],
 ])("markup after %j is mused", (lead) => {
   expect(after(lead)).toMatchObject({ calls: [], refused: { tool_markup_in_content: "mused" } });
 });
 
 test.each([
-  ...["Let me see what the log shows:", "The page says that it failed.", "It might be the disk.", "Why did it fail?"],
+  ...[
+    "Let me see what the log shows:",
+    "The page says that it failed.",
+    "It might be the disk.",
+    "Why? It is the disk.",
+  ],
   ...["I can't run it here, so I'll read the log:", "I'll check the example file:", "The <div> in a List<T> broke."],
   'The task is: "Tell me what the log says."',
 ])("markup after %j is meant", (lead) => {
@@ -240,6 +254,7 @@ describe("an echo", () => {
     ["a terminal's colours", HERMES.replace(/<.*>/g, "").replace(/"[^"]+"/g, "\x1b[32m$&\x1b[0m")],
     ["an attached file", `data:text/plain;base64,${Buffer.from(HERMES).toString("base64")}`],
     ["elements named after it", "<read_log><job>café/42</job><lines>20</lines><tags>a</tags></read_log>"],
+    ["JSON with sorted keys", JSON.stringify({ arguments: ARGUMENTS, id: "7", name: "read_log" })],
     ["an object", { name: "read_log", arguments: ARGUMENTS }],
     [
       "invisible characters and padding",
@@ -247,6 +262,20 @@ describe("an echo", () => {
     ],
   ])("is found in %s", (_name, content) => {
     expect(planned({ content: HERMES }, { tools, ...result(content) }).refused.tool_markup_in_content).toBe("echoed");
+  });
+
+  test.each(["\\", "\u0301\u0316", "%41", " ", "read_log(job=", "<span "])(
+    "is looked for in a long run of %j",
+    (unit) => {
+      expect(planned({ content: HERMES }, { tools, ...result(unit.repeat(100_000)) }).found).toEqual([
+        "tool_markup_in_content",
+      ]);
+    },
+  );
+
+  test("is looked for beside a large image", () => {
+    const url = `data:image/png;base64,${"iVBORw0KGg+/".repeat(600_000)}`;
+    expect(planned({ content: HERMES }, { tools, ...result([{ image_url: { url } }]) }).calls).toEqual([CALL]);
   });
 
   test("is found where a long value has no key", () => {
@@ -266,6 +295,11 @@ describe("an echo", () => {
       "an earlier real call in Messages",
       [{ role: "assistant", content: [{ type: "tool_use", name: "read_log", input: ARGUMENTS }] }],
     ],
+    ...[
+      '# café/42, 20, a\nf.read_log()\njob = "café/42"; lines = 20; tags = ["a"]',
+      'read_log(job="café/42.bak", lines=20, tags=["a"])',
+      'read_log(job="x") failed for job="café/42", lines=20, tags=["a"]',
+    ].map((content) => [content, [{ role: "tool", content }]]),
     ["a request in words", [{ role: "user", content: "Use read_log on job café/42, lines 20, tags a." }]],
     ["an example with other values", [{ role: "system", content: 'Write read_log(job="x", lines=20, tags=["a"]).' }]],
   ])("%s is none", (_name, messages) => {
@@ -279,6 +313,8 @@ test.each([
   'Plan.\nfunctions.read_log:0{"job": "a',
   'We need the log.{"job":"a"}',
   'Plan.\n<read_log job="a"/>',
+  "We should call read_log.",
+  "我需要调用get_time来回答。",
   'Plan.\nread_log: {"job": "a"}',
   'Action: read_log\nAction Input: {"job": "a"}',
 ])("reasoning that ends in %j is no answer", (reasoning) => {
@@ -286,7 +322,7 @@ test.each([
     expect(seen).toMatchObject({ content: "", refused: { misroute: "malformed" } });
 });
 
-test.each(["I ran get_time() and read_log, and it is noon.", '{"jobs":[\n{"job":"a"}]}'])(
+test.each(["The column is read_log_at, and `connect` fills it.", '{"jobs":[\n{"job":"a"}]}'])(
   "reasoning such as %j is an answer",
   (reasoning) => {
     expect(planned({ reasoning }, { tools }).content).toBe(reasoning);

@@ -89,6 +89,13 @@ test.each([
     log(JOB),
   ],
   ["Python after Llama's tag", '<|python_tag|>[read_log(job="a")]<|eom_id|>', log(JOB)],
+  ["DSML that lacks only its opening wrapper", `${dsmlInvoke('{"job": "a"}')}\n</${DSML}tool_calls>`, log(JOB)],
+  ...["kimi-k2", "deepseek-v3", "deepseek-v3.1"].map((id) => [
+    `${id} without its section's opener`,
+    MARKED[id]("read_log", JOB).replace(/^<[^>]+>/, ""),
+    log(JOB),
+  ]),
+  ["Gemma's opener with both bars", MARKED.gemma4("read_log", JOB).replace("<|tool_call>", "<|tool_call|>"), log(JOB)],
   ["DSML with no section, and a JSON body", dsmlInvoke('{"job": "a"}'), log(JOB)],
   [
     "a DSML flag that contradicts the schema",
@@ -169,10 +176,6 @@ test.each(Object.entries(FORMATS))("a long number keeps its digits in %s", (_id,
 test("a name that ends its tag may hold spaces", () => {
   const seen = planned({ content: MARKED["qwen-xml"]("get time", {}) }, { tools: [tool("get time")] });
   expect(callsOf(seen)).toEqual([["get time", {}]]);
-});
-
-test("Kimi's call keeps its own id", () => {
-  expect(planned({ content: MARKED["kimi-k2"]("get_time", {}) }, { tools }).calls[0].id).toBe("functions.get_time:0");
 });
 
 test.each([

@@ -25,7 +25,7 @@ const MAY_START_MARKER = /[<[\]|｜◁]/;
 
 interface Options {
   kinds?: string[];
-  /** Sends calm text before the plan has seen it, as the fast path does. */
+  /** Sends plain text before the plan has seen it, as the fast path does. */
   hurries?: boolean;
 }
 
@@ -33,7 +33,14 @@ export function start(body: object = {}, { kinds = DEFAULT_KINDS, hurries = fals
   const request = new RequestFacts("chat", { ...REQUEST, ...body });
   const vocabulary = vocabularyWith();
   const reader = new ChoiceReader(vocabulary, () => 0);
-  const plan = new ChoicePlan({ vocabulary, request, mends: (kind) => kinds.includes(kind) }, reader);
+  const policy = {
+    vocabulary,
+    request,
+    mends: (kind) => kinds.includes(kind),
+    allowsTool: () => true,
+    hasSignedReasoning: false,
+  };
+  const plan = new ChoicePlan(policy, reader);
   const sent = { reasoning: "", content: "" };
 
   function flush() {
@@ -49,7 +56,7 @@ export function start(body: object = {}, { kinds = DEFAULT_KINDS, hurries = fals
   }
 
   function text(field, piece: string) {
-    if (hurries && plan.isCalm(field) && !MAY_START_MARKER.test(piece)) {
+    if (hurries && plan.passesPlainText(field) && !MAY_START_MARKER.test(piece)) {
       plan.drafts[field].sent += piece.length;
       sent[field] += piece;
     }
@@ -73,7 +80,7 @@ export function start(body: object = {}, { kinds = DEFAULT_KINDS, hurries = fals
     return {
       reasoning: sent.reasoning,
       content: sent.content + (addition.content ?? ""),
-      calls: addition.calls ?? own,
+      calls: addition.calls?.map(({ id, ...call }) => call) ?? own,
       finish: addition.calls ? "tool_calls" : (addition.ending ?? reason),
       found,
       mended,

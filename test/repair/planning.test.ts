@@ -92,7 +92,7 @@ describe("while a reply streams", () => {
   function stateAfter(text: string, body: object = {}, field = "content") {
     const { plan, text: push } = start({ tools, ...body });
     for (const piece of text) push(field, piece);
-    return { held: text.slice(plan.safeLength(field)), isCalm: plan.isCalm(field) };
+    return { held: text.slice(plan.safeLength(field)), passesPlainText: plan.passesPlainText(field) };
   }
 
   test.each([
@@ -104,7 +104,7 @@ describe("while a reply streams", () => {
     "<think>Hm.</think>Yes",
     "Yes.<|im_end|>No",
   ])("nothing of %j waits, and more may pass unseen", (text) =>
-    expect(stateAfter(text)).toEqual({ held: "", isCalm: true }),
+    expect(stateAfter(text)).toEqual({ held: "", passesPlainText: true }),
   );
 
   test.each([
@@ -115,7 +115,7 @@ describe("while a reply streams", () => {
     ['Go.<tool_call>{"name": "other", "arguments": {"cmd": "a b', ""],
     ["```\nls<|im_end|>\n", "<|im_end|>\n"],
   ])("of %j, %j waits, and every word counts", (text, held) =>
-    expect(stateAfter(text)).toEqual({ held, isCalm: false }),
+    expect(stateAfter(text)).toEqual({ held, passesPlainText: false }),
   );
 
   test("markup that the prompt asks for flows on", () => {

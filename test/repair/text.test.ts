@@ -60,7 +60,7 @@ test.each([
   ["several", { content: "Green.</s></s>" }, { content: "Green." }],
   ["an opener in reasoning", { reasoning: "<think>Hm.", content: "Green." }, { reasoning: "Hm.", content: "Green." }],
   ["a think block in content", { content: "<think>Hm.</think>Green." }, { reasoning: "Hm.", content: "Green." }],
-  ["a think block and nothing else", { content: "<think>Green.</think>" }, { content: "Green." }],
+  ["a think block and nothing else", { content: "<think>Hm.</think>" }, { reasoning: "Hm.", content: "" }],
   [
     "a think block that quotes its own tags",
     { content: "<think>Strip `<think>...</think>` first.</think>Green." },

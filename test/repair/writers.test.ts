@@ -122,9 +122,7 @@ test.each([
     "reasoning with its details",
     (text) => ({ reasoning: text, reasoning_details: [{ text: text.slice(0, 5) }, { text: text.slice(5) }] }),
   ],
-  ["thinking_blocks", (text) => ({ reasoning_content: text, thinking_blocks: [{ thinking: text }] })],
   ["thinking parts", (text) => ({ content: [{ type: "thinking", thinking: [{ type: "text", text }] }] })],
-  ["text parts", (text) => ({ content: [{ type: "text", text }] })],
 ])("a token in %s is removed", async (_name, spell) => {
   const text = await textThrough(CHAT, [
     chunk(spell("Hm.<|im_end|>")),

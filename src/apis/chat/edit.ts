@@ -29,14 +29,16 @@ function editParts(parts: unknown[], edit: Editor, editReasoning?: Editor): stri
   return moved;
 }
 
+/** OpenRouter passes a provider's reasoning on in this way. In a stream the format comes first, and the signature last. */
+const isSigned = ({ signature, format }: Json) => Boolean(signature) || /^(?:anthropic|google)/.test(stringOf(format));
+
+/** `thinking_blocks` stay as they are: they are LiteLLM's copy of Anthropic's signed thoughts, for the next turn. */
 function editReasoning(message: Json, editor: () => Editor, empty: "" | null): void {
   for (const key of REASONING_KEYS) editKey(message, key, editor(), empty);
-  for (const list of [message.reasoning_details, message.thinking_blocks]) {
-    const edit = editor();
-    for (const detail of listOf(list).filter(isObject)) {
-      editKey(detail, ["text", "summary"].find((key) => detail[key]) ?? "thinking", edit);
-    }
-  }
+  const details = listOf(message.reasoning_details).filter(isObject);
+  if (details.some(isSigned)) return;
+  const edit = editor();
+  for (const detail of details) editKey(detail, ["text", "summary"].find((key) => detail[key]) ?? "thinking", edit);
 }
 
 function editCalls(message: Json, change: Change): void {
@@ -51,7 +53,7 @@ export function editMessage(
   message: Json,
   choice: number,
   change: Change,
-  { reasoningKey, isWhole }: { reasoningKey: string; isWhole: boolean },
+  { reasoningKeys, isWhole }: { reasoningKeys: string[]; isWhole: boolean },
 ): void {
   const empty = isWhole ? null : "";
   const reasoning = () => change.editor(choice, "reasoning");
@@ -60,6 +62,6 @@ export function editMessage(
   const moved = Array.isArray(message.content)
     ? editParts(message.content, content, reasoning())
     : editKey(message, "content", content, empty);
-  if (moved !== "") message[reasoningKey] = stringOf(message[reasoningKey]) + moved;
+  if (moved !== "") for (const key of reasoningKeys) message[key] = stringOf(message[key]) + moved;
   editCalls(message, change);
 }

@@ -12,7 +12,9 @@ const saysNothing = (delta: unknown) => Object.values(objectOf(delta)).every((va
 export class ChatWriter implements Writer {
   /** The first chunk that the client got. Every later one has its id. */
   private first: { source: number; frame: Frame } | undefined;
-  private reasoningKey = "reasoning_content";
+  /** Where the engine puts reasoning, once it has shown that. */
+  private reasoningKeys: string[] | undefined;
+  private isStreaming = false;
   /** Finish reasons that were changed, by choice: some gateways send theirs twice. */
   private readonly endings = new Map<number, string>();
 
@@ -38,13 +40,14 @@ export class ChatWriter implements Writer {
     const streamed = new Map<number, Addition>();
     for (const [position, choice] of choices.entries()) {
       const index = indexOf(choice.index, position);
-      const isWhole =
-        isObject(choice.message) && (!isObject(choice.delta) || (!frame.isEvent && saysNothing(choice.delta)));
+      const isWhole = isObject(choice.message) && !(isObject(choice.delta) && (this.isStreaming || frame.isEvent));
+      this.isStreaming ||= !isWhole;
       const message = objectOf(isWhole ? choice.message : choice.delta);
-      this.reasoningKey = REASONING_KEYS.find((key) => stringOf(message[key])) ?? this.reasoningKey;
+      this.learnReasoningKeys(document, choice, message);
       // Python's client would join the two roles into one word.
       if (continues && "role" in message) delete message.role;
-      if (change.edits) editMessage(message, index, change, { reasoningKey: this.reasoningKey, isWhole });
+      if (change.edits)
+        editMessage(message, index, change, { reasoningKeys: this.reasoningKeys ?? ["reasoning_content"], isWhole });
 
       const addition = change.additions.get(index);
       const ending = addition && endingOf(addition);
@@ -68,6 +71,23 @@ export class ChatWriter implements Writer {
 
   cutOff(): Frame[] {
     return [this.chunk({ index: 0, delta: {}, finish_reason: "length" }), DONE];
+  }
+
+  fail(message: string): Frame[] {
+    return [(this.first?.frame ?? DONE).sibling({ error: { message, type: "server_error", param: null, code: null } })];
+  }
+
+  /** Keys that hold text are the best sign, then keys that are there and empty, and then which engine this is. */
+  private learnReasoningKeys(document: Json, choice: Json, message: Json): void {
+    const used = REASONING_KEYS.filter((key) => stringOf(message[key]));
+    if (used.length > 0) this.reasoningKeys = used;
+    if (this.reasoningKeys !== undefined) return;
+    const present = REASONING_KEYS.filter((key) => key in message);
+    // vLLM's stream has no key until there is reasoning, but these fields are its own. Ollama spells it alike.
+    const isVllm = "prompt_token_ids" in document || "token_ids" in choice;
+    if (present.length > 0) this.reasoningKeys = present;
+    else if (isVllm || /^(?:vllm|fp_ollama)/.test(stringOf(document.system_fingerprint)))
+      this.reasoningKeys = ["reasoning"];
   }
 
   /** The finish comes after what is added, in a chunk of its own: some clients stop reading at it. */
@@ -100,7 +120,7 @@ export class ChatWriter implements Writer {
 }
 
 const callsOf = ({ calls }: Addition) =>
-  calls?.map(({ id = newId("call"), ...definition }) => ({ id, type: "function", function: definition }));
+  calls?.map(({ id, ...definition }) => ({ id, type: "function", function: definition }));
 
 function addTo(message: Json, addition: Addition): void {
   const { content, calls } = addition;

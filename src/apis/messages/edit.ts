@@ -1,11 +1,11 @@
 // Edits whole content blocks.
 import { parseExact } from "../../wire/exact-json.js";
 import { isObject, type Json } from "../../wire/json.js";
-import { type Addition, type Change, endingOf, type MadeCall, newId } from "../writing.js";
+import { type Addition, type Change, endingOf, type MadeCall } from "../writing.js";
 
 export const thinkingBlock = (thinking: string): Json => ({ type: "thinking", thinking, signature: "" });
 
-export const toolUse = ({ id = newId("toolu"), name }: MadeCall): Json => ({ type: "tool_use", id, name, input: {} });
+export const toolUse = ({ id, name }: MadeCall): Json => ({ type: "tool_use", id, name, input: {} });
 
 export function stopReasonOf(addition: Addition | undefined): Json {
   const ending = addition && endingOf(addition);

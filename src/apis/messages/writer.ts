@@ -1,8 +1,9 @@
 import { Frame } from "../../wire/frame.js";
-import { indexOf, type Json, listOf, objectOf } from "../../wire/json.js";
+import { indexOf, type Json, listOf, objectOf, stringOf } from "../../wire/json.js";
 import { REPEAT_MARK } from "../fields.js";
-import type { Addition, Change, Writer } from "../writing.js";
+import { type Addition, type Change, signsReasoning, type Writer } from "../writing.js";
 import { blocksOf, editBlocks, stopReasonOf, thinkingBlock, toolUse } from "./edit.js";
+import { BlockOrder } from "./engine-items.js";
 import { isMessage } from "./reader.js";
 
 /** A content block of the engine's, or one that repair makes. */
@@ -10,6 +11,8 @@ interface Block {
   start: Frame;
   /** Its number at the client, while it is open there. */
   index?: number;
+  /** The number that it had when the engine stopped it. */
+  stoppedAs?: number;
 }
 
 const FIELDS = { text: "content", thinking: "reasoning" } as const;
@@ -26,6 +29,21 @@ export class MessagesWriter implements Writer {
   private started: Frame | undefined;
   /** What each later try's `message_start` would have told. */
   private readonly usages = new Map<number, Json>();
+
+  private readonly orders = new Map<number, BlockOrder>();
+  /** How many blocks each try has started. */
+  private readonly starts = new Map<number, number>();
+
+  canInterrupt(): boolean {
+    const isSigned = signsReasoning({}, stringOf(objectOf(this.started?.document.message).id));
+    return !isSigned || [...this.open].every(({ start }) => objectOf(start.document.content_block).type !== "thinking");
+  }
+
+  follows(document: Json, source: number): boolean {
+    const order = this.orders.get(source) ?? new BlockOrder();
+    this.orders.set(source, order);
+    return order.accepts(document);
+  }
 
   roleOf({ type, content_block }: Json): "heartbeat" | "opener" | undefined {
     if (type === "ping") return "heartbeat";
@@ -47,10 +65,9 @@ export class MessagesWriter implements Writer {
       case "content_block_start":
         return this.startBlock(key, frame, change);
       case "content_block_delta":
-        return block ? this.delta(block, frame, change) : [editedDelta(frame, change).frame ?? []].flat();
+        return block && block.stoppedAs === undefined ? this.delta(block, frame, change) : this.stray(block, frame);
       case "content_block_stop":
-        this.blocks.delete(key);
-        return block ? this.stop(block, frame, change) : [frame];
+        return block && block.stoppedAs === undefined ? this.stop(block, frame, change) : this.stray(block, frame);
       case "message_delta":
       case "message_stop":
         return this.finish(frame, change);
@@ -73,6 +90,10 @@ export class MessagesWriter implements Writer {
     ];
   }
 
+  fail(message: string): Frame[] {
+    return [this.event({ type: "error", error: { type: "api_error", message } })];
+  }
+
   private start(frame: Frame, change: Change): Frame[] {
     const message = objectOf(frame.document.message);
     if (this.started && change.source > 1) {
@@ -88,7 +109,11 @@ export class MessagesWriter implements Writer {
   private startBlock(key: string, frame: Frame, change: Change): Frame[] {
     const given = objectOf(frame.document.content_block);
     const block: Block = { start: frame };
-    this.blocks.set(key, block);
+    // The official client numbers blocks by their position, whatever number they claim.
+    const position = this.starts.get(change.source) ?? 0;
+    this.starts.set(change.source, position + 1);
+    this.blocks.set(`${change.source} ${position}`, block);
+    if (!this.blocks.has(key)) this.blocks.set(key, block);
     this.renumbers ||= change.postponed || change.edits;
     if (change.postponed) return [];
     if (!change.edits) return this.reach(block);
@@ -110,7 +135,13 @@ export class MessagesWriter implements Writer {
     // Arguments that came in the start alone are read at the stop. A delta overrides them.
     const json = change.nextArguments(objectOf(block.start.document.content_block).input);
     const mended = json !== undefined ? this.write(block, deltaOf("partial_json", json)) : [];
+    block.stoppedAs = block.index;
     return [...mended, ...this.close(block, frame)];
+  }
+
+  /** An event for a block that has stopped or never started. It must not reach another block under the new numbers. */
+  private stray(block: Block | undefined, frame: Frame): Frame[] {
+    return [this.renumbers ? frame.with({ ...frame.document, index: block?.stoppedAs ?? this.count }) : frame];
   }
 
   private finish(frame: Frame, change: Change): Frame[] {

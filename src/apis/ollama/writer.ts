@@ -49,6 +49,10 @@ export class OllamaWriter implements Writer {
     return [this.line({ done: true, done_reason: "length" })];
   }
 
+  fail(error: string): Frame[] {
+    return [this.last.sibling({ error })];
+  }
+
   heartbeat(): Frame {
     return this.line({});
   }

@@ -16,7 +16,7 @@ export function itemsOf({ content, calls = [] }: Addition): Json[] {
     ...(content === undefined
       ? []
       : [{ id: newId("msg"), type: "message", role: "assistant", status, content: [part] }]),
-    ...calls.map(({ id = newId("call"), ...call }) => ({
+    ...calls.map(({ id, ...call }) => ({
       id: newId("fc"),
       type: "function_call",
       status,

@@ -43,7 +43,8 @@ export class SentItem {
     if (stem === undefined) return undefined;
     const name = stem === SUMMARY ? "summary_index" : "content_index";
     const place = stem === ARGUMENTS ? {} : { [name]: indexOf(event[name], 0) };
-    const key = JSON.stringify(place);
+    // An answer and a thought never share a part, even if the engine gives them the same place.
+    const key = `${stem === "response.output_text"} ${JSON.stringify(place)}`;
     const part = this.parts.get(key) ?? { stem, place, text: "", textIsDone: false };
     this.parts.set(key, part);
     return part;

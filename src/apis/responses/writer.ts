@@ -1,9 +1,9 @@
 import { Frame } from "../../wire/frame.js";
 import { indexOf, isObject, type Json, listOf, objectOf, stringOf } from "../../wire/json.js";
 import { REPEAT_MARK } from "../fields.js";
-import { type Change, newId, type Writer } from "../writing.js";
+import { type Change, signsReasoning, type Writer } from "../writing.js";
 import { editItems, itemsOf, withOutput } from "./edit.js";
-import { EngineItems, type Item } from "./engine-items.js";
+import { EngineItems, type Item, ItemOrder } from "./engine-items.js";
 import { isArguments, type Part, type SentItem } from "./sent-item.js";
 import { SentOutput } from "./sent-output.js";
 
@@ -20,6 +20,24 @@ export class ResponsesWriter implements Writer {
   /** From the first change on, the items' and the events' numbers are ours. */
   private renumbers = false;
   private sequence: number | undefined;
+  /** The client's items are no longer just the engine's: some were added, held back or closed early. */
+  private isReshaped = false;
+  /** Undefined for a try that has broken the protocol. */
+  private readonly orders = new Map<number, ItemOrder | undefined>();
+
+  constructor(private readonly request: Json = {}) {}
+
+  canInterrupt(): boolean {
+    const isThinking = this.output.items.some(({ isOpen, item }) => isOpen && item.type === "reasoning");
+    return !(isThinking && signsReasoning(this.request, ""));
+  }
+
+  follows(document: Json, source: number, length: number): boolean {
+    const order = this.orders.has(source) ? this.orders.get(source) : new ItemOrder();
+    const follows = order?.accepts(document, length) === true;
+    this.orders.set(source, follows ? order : undefined);
+    return follows;
+  }
 
   leavesState({ conversation, background }: Json): boolean {
     return Boolean(conversation || background);
@@ -43,6 +61,10 @@ export class ResponsesWriter implements Writer {
     const { document } = frame;
     const changes = change.edits || change.postponed || change.additions.size > 0;
     if (Array.isArray(document.output)) return [changes ? whole(frame, change) : frame];
+    const isBroken = this.orders.has(change.source) && this.orders.get(change.source) === undefined;
+    // The engine's own last event leaves a client that goes by it just where the engine would have.
+    if (isBroken && (!this.isReshaped || LAST.test(stringOf(document.type)))) return this.numbered([frame]);
+    this.isReshaped ||= change.postponed;
     if (!this.renumbers && typeof document.sequence_number === "number") this.sequence = document.sequence_number - 1;
     this.renumbers ||= changes || (change.overtakes && document.sequence_number !== undefined);
     return this.numbered(this.eventsFor(frame, change));
@@ -50,9 +72,7 @@ export class ResponsesWriter implements Writer {
 
   interrupt(lastSent: Buffer): Frame[] {
     if (this.created === undefined && this.output.items.length === 0) return [];
-    const last = [...lastSent.toString("latin1").matchAll(SEQUENCE)].at(-1)?.[1];
-    if (!this.renumbers && last !== undefined) this.sequence = Math.max(this.sequence ?? 0, Number(last));
-    this.renumbers = true;
+    this.takeOverNumbers(lastSent);
     return this.numbered(this.events(this.output.closeAll("incomplete")));
   }
 
@@ -61,6 +81,20 @@ export class ResponsesWriter implements Writer {
     const output = this.output.items.map(({ item }) => item);
     const response = { ...withOutput(objectOf(this.created?.frame.document.response), output), ...ending };
     return this.numbered(this.events([{ type: "response.incomplete", response }]));
+  }
+
+  fail(message: string, lastSent: Buffer = Buffer.alloc(0)): Frame[] {
+    this.takeOverNumbers(lastSent);
+    // The API's schema has these fields at the top, and the official clients throw only at an `error` object.
+    const error = { code: "server_error", message, param: null };
+    return this.numbered(this.events([{ type: "error", ...error, error }]));
+  }
+
+  private takeOverNumbers(lastSent: Buffer): void {
+    const last = [...lastSent.toString("latin1").matchAll(SEQUENCE)].at(-1)?.[1];
+    if (!this.renumbers && last !== undefined) this.sequence = Math.max(this.sequence ?? 0, Number(last));
+    this.renumbers = true;
+    this.isReshaped = true;
   }
 
   private eventsFor(frame: Frame, change: Change): Frame[] {
@@ -135,7 +169,7 @@ export class ResponsesWriter implements Writer {
     sent.isOpen = false;
     sent.item = { ...(sent.isEdited ? sent.filled(own) : own), ...(item.alias && { id: item.alias }) };
     sent.isEdited ||= own !== given;
-    return [...before, this.placed(frame, item, sent.isEdited ? { item: sent.item } : undefined)];
+    return [...before, this.placed(frame, item, sent.isEdited || item.alias ? { item: sent.item } : undefined)];
   }
 
   private last(frame: Frame, change: Change): Frame[] {
@@ -150,7 +184,8 @@ export class ResponsesWriter implements Writer {
     ]);
     // The last event may know more of an item than its own events did, such as its encrypted content.
     const relisted = (item: Json) => listed.find(({ id }) => id !== undefined && id === item.id) ?? item;
-    const output = this.output.items.map(({ item, isEdited }) => (isEdited ? item : relisted(item)));
+    const own = this.items.sentOf(change.source);
+    const output = this.output.items.map((sent) => (own.has(sent) && !sent.isEdited ? relisted(sent.item) : sent.item));
     const mark = addition.repeatsReasoning && { [REPEAT_MARK]: [0] };
     return [...before, frame.with({ ...document, response: withOutput(response, output), ...mark })];
   }
@@ -160,7 +195,7 @@ export class ResponsesWriter implements Writer {
     if (item.sent?.isOpen) return [];
     const before = this.events(this.output.endThought());
     const announced = objectOf(item.openers[0]?.document.item);
-    if (item.sent) item.alias = newId(announced.type === "reasoning" ? "rs" : "msg");
+    if (this.renumbers) item.alias = this.output.aliasFor(announced);
     // The engine's own last events would repeat text that went out in the first item, or not at all.
     const isEdited = item.sent !== undefined || item.lostText === true;
     const sent = this.output.open(item.alias ? { ...announced, id: item.alias } : announced, isEdited);
@@ -183,6 +218,7 @@ export class ResponsesWriter implements Writer {
   }
 
   private events(documents: Json[]): Frame[] {
+    this.isReshaped ||= documents.length > 0;
     const like = this.created?.frame ?? new Frame(Buffer.from("event:"), true);
     return documents.map((document) => like.sibling(document));
   }

@@ -2,13 +2,13 @@
 import { LIMITS } from "../../detect/limits.js";
 import type { Argument, Tag } from "../../dialects/form.js";
 import type { Cursor } from "./cursor.js";
-import { Bare, Elements, type Reading, type WrittenCall } from "./written.js";
+import { Bare, type CallStart, Elements, type WrittenCall } from "./written.js";
 
 const ENTITIES: Record<string, string> = { "&quot;": '"', "&lt;": "<", "&gt;": ">", "&amp;": "&" };
 
 const first = (tag: Tag) => (typeof tag === "string" ? tag : (tag[0] as string));
 
-export function readElementCall({ cursor, name, begin }: Reading, argument: Argument): WrittenCall | undefined {
+export function readElementCall({ cursor, name, begin }: CallStart, argument: Argument): WrittenCall | undefined {
   const elements = readElements(cursor, argument, () => begin(name), 0);
   return elements && { name, arguments: elements };
 }

@@ -1,7 +1,7 @@
 // Gemma's object notation: bare keys, and strings between two tokens with nothing escaped.
 import type { Cursor } from "./cursor.js";
 import { JSON_NOTATION, type Notation, readMembers } from "./literals.js";
-import type { Reading, WrittenCall } from "./written.js";
+import type { CallStart, WrittenCall } from "./written.js";
 
 const BARE_KEY = /[^:,{}[\]<"\n]*/y;
 
@@ -18,7 +18,7 @@ function notationWith(quote: string): Notation {
   return { ...JSON_NOTATION, string, key };
 }
 
-export function readGemmaCall({ cursor, name, begin }: Reading, quote: string): WrittenCall | undefined {
+export function readGemmaCall({ cursor, name, begin }: CallStart, quote: string): WrittenCall | undefined {
   if (!cursor.take("{")) return undefined;
   begin(name);
   const members = readMembers(cursor, notationWith(quote));

@@ -6,10 +6,9 @@ import { FORMS } from "../../dialects/forms.js";
 import { Cursor } from "./cursor.js";
 import { readElementCall } from "./elements.js";
 import { readGemmaCall } from "./gemma.js";
-import { readHeadedCall } from "./header.js";
-import { readJsonCall, readKeyedCall } from "./json.js";
+import { readHeadedCall, readJsonCall, readKeyedCall } from "./json.js";
 import { readPythonCall } from "./python.js";
-import type { Reading, WrittenCall } from "./written.js";
+import type { CallStart, WrittenCall } from "./written.js";
 
 const NAMED = new Set(FAMILIES.flatMap(({ calls = [] }) => calls));
 /** A gateway cannot trust a model's name, so every family's forms are tried, in the table's order. */
@@ -32,11 +31,11 @@ export class Markup {
   private endsInPart = false;
   private hasBegun = false;
 
-  /** `startsAnswer`: the text may be in a form that has no marker. */
-  constructor(text: string, startsAnswer: boolean) {
+  /** `startsAnswer`: the text may be in a form that has no marker. `only`: the forms to try, if not all. */
+  constructor(text: string, startsAnswer: boolean, only?: readonly Form[]) {
     this.cursor = new Cursor(text);
-    let forms = startsAnswer ? ALL : MARKED;
-    while (forms.some((form) => this.readBlock(form))) forms = MARKED;
+    let forms = only ?? (startsAnswer ? ALL : MARKED);
+    while (forms.some((form) => this.readBlock(form))) forms = only ?? MARKED;
   }
 
   /** More text may change the result. */
@@ -66,7 +65,8 @@ export class Markup {
     }
     const agrees = calls.every(({ name }) => name === (section.name ?? name));
     if (calls.length === 0 || !agrees || !cursor.take(form.close)) return false;
-    for (const call of calls) this.calls.push(call);
+    for (const call of calls)
+      this.calls.push(form.ids?.test(call.id ?? "") === false ? { ...call, id: undefined } : call);
     this.end = cursor.at;
     cursor.reach = cursor.at;
     this.isBare ||= form.bare === true;
@@ -97,7 +97,7 @@ export class Markup {
   }
 }
 
-function readShape(reading: Reading, syntax: Syntax, form: Form): WrittenCall | undefined {
+function readShape(reading: CallStart, syntax: Syntax, form: Form): WrittenCall | undefined {
   switch (syntax.shape) {
     case "json":
       return syntax.nameIsKey ? readKeyedCall(reading) : readJsonCall(reading, form.bare === true);

@@ -1,9 +1,9 @@
 // Python-like calls, with keyword arguments only.
 import type { Cursor } from "./cursor.js";
 import { JSON_NOTATION, type Notation, readMembers } from "./literals.js";
-import type { Reading, WrittenCall } from "./written.js";
+import type { CallStart, WrittenCall } from "./written.js";
 
-const KEYWORD = /[\p{L}\p{N}_-]*/uy;
+const KEYWORD = /[\p{L}\p{N}_-]{0,256}/uy;
 const UNESCAPED = /[^'"\\]*/y;
 const ANY = /.?/sy;
 const ESCAPE = /\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|U(000[\da-fA-F]{5})|([0-7]{1,3})|.)/gs;
@@ -46,7 +46,7 @@ function keyword(cursor: Cursor): string | undefined {
   return cursor.run(KEYWORD) || undefined;
 }
 
-export function readPythonCall({ cursor, name, begin }: Reading): WrittenCall | undefined {
+export function readPythonCall({ cursor, name, begin }: CallStart): WrittenCall | undefined {
   begin(name);
   const members = readMembers(cursor, PYTHON_NOTATION, { key: keyword, sign: "=", closer: ")" });
   return members && { name, arguments: members };

@@ -21,15 +21,15 @@ export interface WrittenCall {
   arguments: Json | Elements;
   /** The arguments' text, if it is JSON. */
   source?: string;
+  /** The model's own, which its template may need back in the next turn. */
   id?: string;
 }
 
 /** A call that is being read. */
-export interface Reading {
+export interface CallStart {
   cursor: Cursor;
   /** From the call's opening tag, in the shapes that have it there. */
   name: string;
-  /** Kimi's header, which holds the name, and which its template needs back in the next turn. */
   id: string | undefined;
   /** Tells that arguments have begun, so that this is a call and not talk of a marker. */
   begin(name?: string): void;

@@ -1,6 +1,7 @@
 import type { Refusal } from "../../detect/report.js";
 import type { Draft } from "../draft.js";
 import { Markup } from "../forms/markup.js";
+import type { Sighting } from "./marker-queue.js";
 
 /** Until a call begins or it has this length, a block is read again at each delta, and then as it grows by a quarter. */
 const SHORT = 256;
@@ -9,6 +10,8 @@ const GROWTH = 1.25;
 /** Text that may be tool markup, read again as it grows, at a cost that stays in step with its length. */
 export class CallBlock {
   markup: Markup | undefined;
+  /** The first marker after its whole calls that would close the thought around it. */
+  closer: Sighting | undefined;
   private readLength = 0;
 
   constructor(
@@ -16,7 +19,7 @@ export class CallBlock {
     readonly from: number,
     private readonly startsAnswer: boolean,
     /** Why it cannot become a call. It is followed all the same, since a token in an argument is no leak. */
-    public bar: Refusal | undefined,
+    public refusal: Refusal | undefined,
   ) {}
 
   /** Where its whole calls end. */

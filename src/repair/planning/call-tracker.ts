@@ -1,7 +1,7 @@
-// Follows one field's tool markup: what is an argument's text, what has to wait, and which block ends the field.
+// Follows one field's tool markup, a block at a time. `begin` opens a block at a marker, and `review` reads it until it
+// either ends the field or is shown to be text. Markers inside a block are arguments' text, and no leaks.
 import type { Refusal } from "../../detect/report.js";
 import type { FieldReader } from "../../detect/text/field.js";
-import { promptQuotes } from "../../detect/text/leaks.js";
 import type { Form } from "../../dialects/form.js";
 import type { TextField } from "../../wire/events.js";
 import type { Draft } from "../draft.js";
@@ -9,8 +9,9 @@ import type { Markup } from "../forms/markup.js";
 import { folded } from "../forms/tags.js";
 import type { Policy } from "../plan.js";
 import { CallBlock } from "./call-block.js";
-import { endOf, isPhrase, type MarkerQueue, type Sighting } from "./marker-queue.js";
+import { endOf, isInPrompt, isPhrase, type MarkerQueue, type Sighting } from "./marker-queue.js";
 import type { Thought } from "./thought.js";
+import { mayCall } from "./tool-calls.js";
 
 export const MARKUP_KIND = { reasoning: "tool_markup_in_reasoning", content: "tool_markup_in_content" } as const;
 
@@ -22,23 +23,21 @@ function closes({ close, calls }: Form, { marker, seen }: Sighting): boolean {
   return marker.roles.includes("tool") && closers.some((closer) => squeezed(closer).includes(squeezed(seen)));
 }
 
+/** A call that stays behind as text. The model may have meant a later one to run only together with it. */
+interface LeftCall {
+  end: number;
+  /** The form of a call that could not be read, until its closer comes. */
+  unclosed: Form | undefined;
+}
+
 export class CallTracker {
-  /** Whole calls that the field ended with. */
-  ending: CallBlock | undefined;
-  /** Why the last block that was a call did not end the field. */
-  refusal: Refusal | undefined;
   /** Markers before this offset belong to a block. */
   insideUntil = 0;
-  /** Where the last whole call ends. */
-  wholeUntil = 0;
-  private block: CallBlock | undefined;
-  private triedAt = -1;
-  /** A block that could not be read goes on until its closer. */
-  private unclosed: Form | undefined;
-  /** Where the last call ends that stays behind as text. The model may have meant a later one to run only with it. */
-  private leftUntil: number | undefined;
-  /** The first marker in the block that would close the thought around it. */
-  private closer: Sighting | undefined;
+  /** The last block that held a call, and why it does not end the field with whole calls, if it does not. */
+  last: { block: CallBlock; failure: Refusal | undefined } | undefined;
+  private open: CallBlock | undefined;
+  private left: LeftCall | undefined;
+  private lastBegunAt = -1;
 
   constructor(
     private readonly field: TextField,
@@ -50,89 +49,94 @@ export class CallTracker {
   ) {}
 
   get isFollowing(): boolean {
-    return this.block !== undefined;
+    return this.open !== undefined;
   }
 
   /** Text from here on has to wait, as well as any marker in the queue. */
   get holdFrom(): number {
-    const { block, closer } = this;
-    return block !== undefined && block.bar === undefined ? block.from : (closer?.offset ?? Infinity);
+    const { open } = this;
+    if (open === undefined) return Infinity;
+    return open.refusal === undefined ? open.from : (open.closer?.offset ?? Infinity);
   }
 
   get makesCalls(): boolean {
     return this.policy.request.offersTools && this.policy.mends(MARKUP_KIND[this.field]);
   }
 
-  /** Starts to follow a block at a marker or at the start of the answer, if that has not been tried. */
+  /** Opens a block at a marker or at the start of the answer, unless that has been tried. */
   begin(offset: number, hit: Sighting | undefined, startsAnswer: boolean): boolean {
     const isBare = startsAnswer && this.makesCalls && this.policy.request.answerSchema === undefined;
     const isMarked = hit !== undefined && !isPhrase(hit.seen) && (hit.exposed || hit.marker.roles.includes("tool"));
-    if (offset <= this.triedAt || !(isBare || isMarked)) return false;
-    this.triedAt = offset;
-    this.block = new CallBlock(this.draft, offset, isBare, this.barTo(offset, hit));
+    if (offset <= this.lastBegunAt || !(isBare || isMarked)) return false;
+    this.lastBegunAt = offset;
+    this.open = new CallBlock(this.draft, offset, isBare, this.refusalAt(offset, hit));
     return true;
   }
 
-  /** False while the block may still be the call that ends the field. `isLast`: no more text will come. */
+  /** False while the open block may still be the call that ends the field. `isLast`: no more text will come. */
   review(isLast: boolean): boolean {
-    const { block } = this;
+    const block = this.open;
     if (block === undefined) return true;
     const markup = block.read(isLast);
-    if (![...markup.names].every((name) => this.policy.request.allowsCallTo(name))) block.bar ??= "not_allowed";
+    if (![...markup.names].every((name) => mayCall(name, this.policy))) block.refusal ??= "not_allowed";
     const mayChange = markup.starved && !isLast;
-    this.passOver(block, Math.min(block.reach, mayChange ? block.from + markup.unsureFrom : Infinity));
+    this.takeMarkers(block, Math.min(block.reach, mayChange ? block.from + markup.unsureFrom : Infinity));
     if (mayChange) return false;
-    const spoiler = this.spoilerOf(block, markup);
-    if (spoiler === undefined && !isLast) return false;
-    this.block = undefined;
-    if (spoiler === undefined) this.ending = block;
-    if (markup.reach > 0) this.leave(block, markup, spoiler);
+    const failure = this.failureOf(block, markup);
+    if (failure === undefined && !isLast) return false;
+    this.open = undefined;
+    if (markup.reach > 0) this.close(block, markup, failure);
     return true;
   }
 
-  /** Whether a marker is part of a block that has been left. Ask once for each, in order. */
-  swallows(hit: Sighting): boolean {
+  /** Whether a marker is part of a block that has been closed. Ask once for each, in order. */
+  contains(hit: Sighting): boolean {
     if (hit.offset < this.insideUntil) return true;
-    if (this.unclosed === undefined || this.thought.isClosedBy(hit)) return false;
-    this.leftUntil = endOf(hit);
-    if (closes(this.unclosed, hit)) this.unclosed = undefined;
+    const unclosed = this.left?.unclosed;
+    if (unclosed === undefined || this.thought.isClosedBy(hit)) return false;
+    this.left = { end: endOf(hit), unclosed: closes(unclosed, hit) ? undefined : unclosed };
     return true;
   }
 
-  /** A thought has closed, so the calls in it were only mused about. */
-  forget(): void {
-    this.leftUntil = undefined;
-    this.unclosed = undefined;
+  /** The calls in a thought that has closed were only considered, and hold back no later one. */
+  thoughtClosed(): void {
+    this.left = undefined;
   }
 
   /** Something else has come after the field's text. */
   interrupt(): void {
-    if (this.ending) this.refusal = "mused";
-    this.ending = undefined;
+    if (this.last) this.last.failure ??= "mused";
   }
 
-  private barTo(offset: number, hit: Sighting | undefined): Refusal | undefined {
-    const { leftUntil } = this;
+  /** Why a block that starts here cannot become a call, whatever it holds. */
+  private refusalAt(offset: number, hit: Sighting | undefined): Refusal | undefined {
+    const { left } = this;
     if (!this.makesCalls) return "not_allowed";
     if (hit && !hit.exposed) return "quoted";
-    if (hit && promptQuotes(hit, this.policy.request)) return "echoed";
-    if (leftUntil === undefined) return undefined;
+    if (hit && isInPrompt(hit, this.policy.request)) return "echoed";
+    if (left === undefined) return undefined;
     // Reasoning may draft a call, think on, and then make the real one.
-    const isDraft =
-      this.field === "reasoning" && !ONLY_TAGS.test(this.draft.slice(leftUntil, Math.min(offset, leftUntil + 256)));
-    return isDraft ? undefined : "incomplete";
+    const between = this.draft.slice(left.end, Math.min(offset, left.end + 256));
+    return this.field === "reasoning" && !ONLY_TAGS.test(between) ? undefined : "incomplete";
   }
 
-  private passOver(block: CallBlock, reach: number): void {
+  /** Takes the markers before an offset out of the queue, as the block's own. */
+  private takeMarkers(block: CallBlock, until: number): void {
     const { queue } = this;
-    for (let hit = queue.first; hit && hit.offset < reach; hit = queue.first) {
+    for (let hit = queue.first; hit && hit.offset < until; hit = queue.first) {
       // A block may have begun with the answer, before its first word was known to be a marker.
-      if (hit.offset === block.from) block.bar ??= this.barTo(hit.offset, hit);
-      if (this.closer === undefined || this.closer.offset < block.end) {
-        this.closer = this.thought.isClosedBy(hit) ? hit : undefined;
+      if (hit.offset === block.from) block.refusal ??= this.refusalAt(hit.offset, hit);
+      if (block.closer === undefined || block.closer.offset < block.end) {
+        block.closer = this.thought.isClosedBy(hit) ? hit : undefined;
       }
       queue.shift();
     }
+  }
+
+  /** Why the block is not whole calls that end the text so far. */
+  private failureOf(block: CallBlock, { calls, starved }: Markup): Refusal | undefined {
+    if (calls.length > 0 && block.reach === block.end) return this.isFollowed(block) ? "mused" : undefined;
+    return starved ? "incomplete" : "malformed";
   }
 
   /** Only tokens that end a turn may follow a call. */
@@ -146,23 +150,15 @@ export class CallTracker {
     return false;
   }
 
-  /** Why the block is not whole calls that end the text so far. */
-  private spoilerOf(block: CallBlock, { calls, starved }: Markup): Refusal | undefined {
-    if (calls.length > 0 && block.reach === block.end) return this.isFollowed(block) ? "mused" : undefined;
-    return starved ? "incomplete" : "malformed";
-  }
-
-  private leave(block: CallBlock, markup: Markup, spoiler: Refusal | undefined): void {
-    const { closer } = this;
-    this.closer = undefined;
+  private close(block: CallBlock, { calls, broken }: Markup, failure: Refusal | undefined): void {
+    const { closer } = block;
     this.insideUntil = block.reach;
-    if (markup.calls.length > 0) this.wholeUntil = block.end;
     // To overlook a thought's real closer would lose the answer. But it may be an argument's text, so no call follows.
     const closesThought = closer !== undefined && closer.offset >= block.end;
     if (closesThought) this.thought.close(closer);
-    if (markup.calls.length > 0 || markup.broken) this.refusal = block.bar ?? spoiler;
-    if (block.bar === "quoted" && !closesThought) return;
-    if (markup.calls.length > 0 || markup.broken) this.leftUntil = block.reach;
-    if (!closesThought) this.unclosed = markup.broken;
+    if (calls.length === 0 && !broken) return;
+    this.last = { block, failure };
+    if (closesThought || block.refusal !== "quoted")
+      this.left = { end: block.reach, unclosed: closesThought ? undefined : broken };
   }
 }

@@ -7,9 +7,10 @@ import type { Refusal, Treatment } from "../../detect/report.js";
 import type { TextField } from "../../wire/events.js";
 import type { Draft } from "../draft.js";
 import type { Addition, Plan, Policy } from "../plan.js";
-import { Conclusion } from "./conclusion.js";
+import { MARKUP_KIND } from "./call-tracker.js";
 import { EngineCalls } from "./engine-calls.js";
 import { FieldPlan } from "./field-plan.js";
+import { FinalMends } from "./final-mends.js";
 
 export class ChoicePlan implements Plan {
   readonly drafts: Record<TextField, Draft>;
@@ -17,9 +18,9 @@ export class ChoicePlan implements Plan {
   private readonly fields: Record<TextField, FieldPlan>;
   private readonly engineCalls = new EngineCalls();
   private writing: TextField | undefined;
-  /** The field being written has been found calm since its last text. That is asked at every write. */
-  private wasCalm = false;
-  private conclusion: Conclusion | undefined;
+  /** The last answer of `passesPlainText`, which is asked at every write and holds until more text comes. */
+  private passes = false;
+  private finalMends: FinalMends | undefined;
 
   constructor(
     private readonly policy: Policy,
@@ -39,7 +40,7 @@ export class ChoicePlan implements Plan {
   }
 
   text(field: TextField, text: string): void {
-    this.wasCalm = false;
+    this.passes = false;
     this.drafts[field].add(text);
     this.reader.text(field, text);
     if (this.settled) return;
@@ -62,9 +63,13 @@ export class ChoicePlan implements Plan {
   }
 
   isCalm(field: TextField): boolean {
+    return this.passesPlainText(field);
+  }
+
+  passesPlainText(field: TextField): boolean {
     if (this.settled || field !== this.writing) return this.settled;
-    this.wasCalm ||= this.fields[field].isCalm;
-    return this.wasCalm;
+    this.passes ||= this.fields[field].passesPlainText;
+    return this.passes;
   }
 
   finish(evidence: Evidence, kinds: readonly Kind[], whole: boolean): Addition | undefined {
@@ -72,19 +77,36 @@ export class ChoicePlan implements Plan {
     const { policy, reader, fields, engineCalls } = this;
     fields.reasoning.advance(true);
     fields.content.advance(true);
-    this.settled = true;
-    this.conclusion = new Conclusion({ policy, reader, fields, engineCalls }, evidence, kinds, whole);
-    const { addition } = this.conclusion;
+    this.finalMends = new FinalMends({ policy, reader, fields, engineCalls }, evidence, kinds, whole);
+    this.settle();
+    const { addition } = this.finalMends;
     return Object.keys(addition).length > 0 ? addition : undefined;
   }
 
+  settle(): void {
+    this.settled = true;
+    for (const draft of Object.values(this.drafts)) draft.endEdits();
+  }
+
+  isQuoted(field: TextField, evidence: Evidence): boolean {
+    const markup = evidence[field].leaks.find(({ role }) => role === "tool");
+    if (this.finalMends?.refused.get(MARKUP_KIND[field]) === "quoted") return true;
+    return markup !== undefined && this.fields[field].doubtAbout(markup.offset) === "quoted";
+  }
+
   treatment(): Treatment {
-    const fields = Object.values(this.fields);
-    const edited = fields.flatMap(({ draft }) => draft.edits.map(({ kind }) => kind));
-    const late = fields.flatMap(({ editor }) => [...editor.late].map((kind): [Kind, Refusal] => [kind, "too_late"]));
-    const refused = new Map([...(this.conclusion?.refused ?? []), ...late]);
+    const mended = new Set<Kind>();
+    const refused = new Map<Kind, Refusal>(this.finalMends?.refused);
+    for (const { edits, late, isFrozen } of Object.values(this.drafts)) {
+      for (const kind of late) refused.set(kind, "too_late");
+      for (const { kind } of edits) {
+        if (!isFrozen) mended.add(kind);
+        else if (!this.finalMends?.mended.has(kind)) refused.set(kind, "not_allowed");
+      }
+    }
     return {
-      mended: [...new Set([...edited, ...(this.conclusion?.mended ?? [])])],
+      mended: [...new Set([...mended, ...(this.finalMends?.mended ?? [])])],
+      cured: this.finalMends?.cured ?? [],
       refused: [...refused].map(([kind, reason]) => ({ kind, reason })),
     };
   }

@@ -1,56 +1,73 @@
-// End-of-sequence tokens that reached the text.
+// End-of-sequence tokens that reached the text. Only those that end it are removed: one inside an answer may be part
+// of a template, a diff or a table.
 import type { TextEvidence } from "../../detect/text/evidence.js";
 import type { FieldReader } from "../../detect/text/field.js";
 import { promptQuotes } from "../../detect/text/leaks.js";
 import { nameOf } from "../../detect/text/vocabulary.js";
+import type { Draft } from "../draft.js";
 import type { Policy } from "../plan.js";
-import type { Editor } from "./editor.js";
-import { isPhrase, type Sighting } from "./marker-queue.js";
+import { endOf, isPhrase, type Sighting } from "./marker-queue.js";
 
 const KIND = "eos_leak";
+const MAX_RUN = 256;
+const CONTEXT = 32;
+const FINISHED_SENTENCE = /[\p{Sentence_Terminal}…\p{Extended_Pictographic}][\p{M}\p{Pe}\p{Pf}"'*_]*$/u;
+
+/** Whether a token after this text is the last word of its sentence, as in "Qwen's token is <|im_end|>". */
+function isLastWord(before: string): boolean {
+  if (/[:：]\s+$/.test(before)) return true;
+  return /\S[^\S\n]+$/.test(before) && !FINISHED_SENTENCE.test(before.trimEnd());
+}
 
 export class EndTokens {
+  /** The tokens that have come since the last visible character. */
+  private run: Sighting[] = [];
+
   constructor(
-    private readonly editor: Editor,
+    private readonly draft: Draft,
     private readonly reader: FieldReader,
     private readonly policy: Policy,
   ) {}
 
-  /** A token that looks like a mention is a leak after all if it ends the reply. */
+  /** A token waits until more text shows that it is inside the answer. */
   get holdFrom(): number {
-    const { trailing } = this.reader;
-    if (trailing.length === 0 || !this.isMended) return Infinity;
-    const { draft } = this.editor;
-    return (
-      trailing.find(({ marker, offset }) => marker.roles.includes("eos") && !draft.drops(offset))?.offset ?? Infinity
-    );
+    const [first] = this.run;
+    return first !== undefined && first.offset >= this.reader.visibleTo ? first.offset : Infinity;
   }
 
-  /** Takes any marker, and drops a token that is a leak wherever the reply ends. */
+  /** Takes any marker. */
   marker(hit: Sighting): void {
-    const { roles, origin } = hit.marker;
-    if (!hit.exposed || origin !== "table" || roles.length > 1 || roles[0] !== "eos" || isPhrase(hit.seen)) return;
-    if (this.isMended && !promptQuotes(hit, this.policy.request)) this.editor.dropMarker(hit, KIND);
+    const { roles } = hit.marker;
+    const { mends, request } = this.policy;
+    if (!roles.includes("eos") || roles.includes("tool") || !mends(KIND) || request.keepsEos) return;
+    if (this.holdFrom === Infinity) this.run = [];
+    if (this.run.length < MAX_RUN) this.run.push(hit);
   }
 
-  /** Drops those that end a completed reply. Any before `from` are an argument's text. */
-  dropLast({ leaks }: TextEvidence, from: number): void {
-    const { editor } = this;
-    for (const hit of this.reader.trailing) {
-      const name = nameOf(hit.marker, hit.seen);
-      const isLeak = leaks.some(({ role, marker }) => role === "eos" && marker === name);
-      // The detector reports a last token that the prompt quotes, but it may be the answer.
-      if (!isLeak || promptQuotes(hit, this.policy.request)) continue;
-      // `trailing` has the first of several alike, and all of them go.
-      const start = Math.max(from, hit.offset);
-      const tail = editor.draft.slice(start);
-      for (let at = tail.indexOf(hit.seen); at >= 0; at = tail.indexOf(hit.seen, at + 1)) {
-        if (!editor.draft.drops(start + at) && !editor.dropMarker({ ...hit, offset: start + at }, KIND)) return;
-      }
+  /** The field's text has ended, so those that are leaks however the reply ends can go. Any before `from` are data. */
+  dropCertain(from: number): void {
+    this.drop(({ exposed, offset, seen, marker: { origin, roles } }) => {
+      return exposed && offset >= from && origin === "table" && roles.length === 1 && !isPhrase(seen);
+    });
+  }
+
+  /** The reply has completed, and the detector has judged the others. */
+  dropReported({ leaks }: TextEvidence): void {
+    this.drop((hit) => leaks.some(({ role, marker }) => role === "eos" && marker === nameOf(hit.marker, hit.seen)));
+  }
+
+  private drop(isLeak: (hit: Sighting) => boolean): void {
+    const { draft } = this;
+    this.run = this.holdFrom === Infinity ? [] : this.run.filter(({ offset }) => offset >= draft.sent);
+    // The detector reports a last token that the prompt quotes, but it may be the answer.
+    const lastToStay = this.run.findLastIndex((hit, at) => {
+      const after = draft.edited(endOf(hit), this.run[at + 1]?.offset).kept;
+      return after.trim() !== "" || !(draft.drops(hit.offset) || isLeak(hit)) || promptQuotes(hit, this.policy.request);
+    });
+    let staysBefore = true;
+    for (const hit of this.run.splice(lastToStay + 1)) {
+      staysBefore &&= isLastWord(draft.slice(Math.max(0, hit.offset - CONTEXT), hit.offset));
+      if (!staysBefore && !draft.drops(hit.offset)) draft.drop(hit.offset, endOf(hit), KIND);
     }
-  }
-
-  private get isMended(): boolean {
-    return this.policy.mends(KIND) && !this.policy.request.keepsEos;
   }
 }

@@ -1,22 +1,21 @@
 // Goes through one field's markers in order, as far as each can be decided, and says how much of the text can go.
 import type { ChoiceReader } from "../../detect/choice.js";
+import type { Refusal } from "../../detect/report.js";
 import { firstVisible } from "../../detect/text/characters.js";
 import type { FieldReader, Hit } from "../../detect/text/field.js";
-import { promptQuotes } from "../../detect/text/leaks.js";
 import type { TextField } from "../../wire/events.js";
 import { Draft } from "../draft.js";
 import type { Policy } from "../plan.js";
 import { CallTracker } from "./call-tracker.js";
-import { Editor } from "./editor.js";
 import { EndTokens } from "./end-tokens.js";
-import { endOf, isPhrase, MarkerQueue, type Sighting } from "./marker-queue.js";
+import { doubtFrom } from "./lead-in.js";
+import { endOf, isInPrompt, isPhrase, MarkerQueue, type Sighting } from "./marker-queue.js";
 import { mayWrapJson } from "./structured.js";
 import { Thought } from "./thought.js";
 import { Wrappers } from "./wrappers.js";
 
 export class FieldPlan {
-  readonly draft = new Draft();
-  readonly editor = new Editor(this.draft);
+  readonly draft: Draft;
   readonly calls: CallTracker;
   readonly thought: Thought;
   readonly endTokens: EndTokens;
@@ -37,11 +36,12 @@ export class FieldPlan {
     choice: ChoiceReader,
     private readonly policy: Policy,
   ) {
+    this.draft = new Draft(field === "reasoning" && policy.hasSignedReasoning);
     this.reader = choice[field];
-    this.thought = new Thought(field, this.editor, choice, policy);
+    this.thought = new Thought(field, this.draft, choice, policy);
     this.calls = new CallTracker(field, this.draft, this.reader, this.queue, this.thought, policy);
-    this.endTokens = new EndTokens(this.editor, this.reader, policy);
-    this.wrappers = new Wrappers(this.editor, policy.request);
+    this.endTokens = new EndTokens(this.draft, this.reader, policy);
+    this.wrappers = new Wrappers(this.draft, policy.request);
     if (field === "reasoning") this.answerFrom = 0;
   }
 
@@ -60,7 +60,7 @@ export class FieldPlan {
   }
 
   /** Plain words can change nothing. */
-  get isCalm(): boolean {
+  get passesPlainText(): boolean {
     return (
       this.answerFrom !== undefined &&
       !this.thought.isOpen &&
@@ -73,13 +73,24 @@ export class FieldPlan {
     const { roles, origin } = hit.marker;
     if (origin === "table" && roles.includes("tool") && !roles.includes("eos") && !isPhrase(hit.seen))
       this.lastToolMarker = hit.offset;
-    this.queue.push({ exposed, ...hit });
+    const sighting = { exposed, ...hit };
+    this.queue.push(sighting);
+    this.endTokens.marker(sighting);
   }
 
   /** `isLast`: decide all that is open, as if no more text will come. */
   advance(isLast: boolean): void {
     while (this.calls.review(isLast) && this.step(isLast));
-    if (isLast) this.wrappers.endAt(this.draft.length);
+    if (!isLast) return;
+    this.wrappers.endAt(this.draft.length);
+    this.endTokens.dropCertain(this.calls.insideUntil);
+  }
+
+  /** Why the text before an offset shows that markup there is not meant as a call, if it does. */
+  doubtAbout(offset: number): Refusal | undefined {
+    const { closedAt = 0 } = this.thought;
+    const { kept, moved } = this.draft.edited(closedAt <= offset ? closedAt : 0, offset);
+    return doubtFrom(kept + moved, this.policy.vocabulary);
   }
 
   /** Markup that cannot become a call flows on, up to a marker that may turn out to need an edit. */
@@ -89,8 +100,7 @@ export class FieldPlan {
   }
 
   private matters(hit: Sighting): boolean {
-    if (!hit.exposed) return this.thought.isClosedBy(hit);
-    if (promptQuotes(hit, this.policy.request)) return this.thought.isClosedBy(hit);
+    if (!hit.exposed || isInPrompt(hit, this.policy.request)) return this.thought.isClosedBy(hit);
     const { roles, opens } = hit.marker;
     return roles.length !== 1 || roles[0] !== "tool" || (opens && this.calls.makesCalls);
   }
@@ -126,7 +136,7 @@ export class FieldPlan {
       else if (this.at < (hit?.offset ?? this.plainUntil)) return this.decide(this.at, undefined, isLast);
     }
     if (hit === undefined) return false;
-    if (hit.offset >= this.at && !calls.swallows(hit)) return this.decide(hit.offset, hit, isLast);
+    if (hit.offset >= this.at && !calls.contains(hit)) return this.decide(hit.offset, hit, isLast);
     queue.shift();
     return true;
   }
@@ -146,9 +156,8 @@ export class FieldPlan {
     if (hit?.exposed) wrappers.endAt(offset);
     if (this.calls.begin(offset, hit, awaitsAnswer)) return true;
     const mayWrap = this.field === "content" && !thought.isOpen && hit?.exposed !== false && thought.isMended;
-    const end = mayWrap
-      ? wrappers.takeOff(offset, hit, awaitsAnswer && thought.closedAt !== undefined, isLast)
-      : undefined;
+    const place = { startsAnswer: awaitsAnswer, followsThought: thought.closedAt !== undefined };
+    const end = mayWrap ? wrappers.takeOff(offset, hit, place, isLast) : undefined;
     if (end === "wait") return false;
     if (end !== undefined) this.at = end;
     else if (hit) this.onLeak(hit);
@@ -162,8 +171,8 @@ export class FieldPlan {
     const isFraming = hit.exposed && origin === "table" && !roles.includes("tool") && !isPhrase(hit.seen);
     const { closedAt } = thought;
     this.queue.shift();
-    this.endTokens.marker(hit);
-    if (origin === "table" && roles.includes("think") && thought.marker(hit, this.answerFrom)) this.calls.forget();
+    if (origin === "table" && roles.includes("think") && thought.marker(hit, this.answerFrom))
+      this.calls.thoughtClosed();
     if (this.field === "content" && thought.closedAt !== closedAt) {
       this.answerFrom = undefined;
       this.holdsAnswer = false;

@@ -26,11 +26,24 @@ const REPORTS = anyOf(
 );
 const HEDGES = /\b(?:maybe|perhaps|could|might|would|option is|what if)\b/i;
 
+/** Question marks in Latin, CJK, Arabic, Ethiopic and Greek, and as ligatures or emoji. */
+const QUESTION_MARK = /[?？﹖︖؟⸮፧\u037e‽⁇⁈⁉❓❔]/;
+/** Greek is mostly typed with a semicolon, and Armenian puts its mark on a word inside the sentence. */
+const OTHER_QUESTION = /\p{Script=Greek}{2};$|՞[^։:]*[։:]?$/u;
+
+/** Emphasis, brackets, quotes or emoji may follow the mark, but no word and no full stop. */
+function endsInQuestion(text: string): boolean {
+  const tail = /[^\p{L}\p{N}.。]*(?:\.{3})?$/u.exec(text)?.[0] ?? "";
+  return QUESTION_MARK.test(tail) || OTHER_QUESTION.test(text.replace(/[\s*_]+$/, ""));
+}
+
 /** Why markup that follows this text is not meant as a call, if it is not. */
 export function doubtFrom(before: string, vocabulary: Vocabulary): Refusal | undefined {
-  const last = before.trimEnd().slice(-256).replaceAll("’", "'").split(SENTENCE_BREAK).at(-1) ?? "";
+  const end = before.trimEnd().slice(-256);
+  const last = end.replaceAll("’", "'").split(SENTENCE_BREAK).at(-1) ?? "";
   const sentence = last.replace(/^[\s#*]+|[\s:：,*]+$/g, "");
   if (isQuoted(before, vocabulary) || SHOWS.test(sentence)) return "quoted";
+  if (endsInQuestion(end)) return "mused";
   // A sentence that has ended is mostly about the task, and one that runs into the block is about the block.
   const hasEnded = FULL_STOP.test(sentence);
   if (!hasEnded && ASKS_LEAVE.test(sentence)) return "mused";

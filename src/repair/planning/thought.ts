@@ -3,10 +3,9 @@ import type { ChoiceReader } from "../../detect/choice.js";
 import { promptQuotes } from "../../detect/text/leaks.js";
 import { FAMILIES } from "../../dialects/families.js";
 import type { TextField } from "../../wire/events.js";
-import type { Edit } from "../draft.js";
+import type { Draft, Edit } from "../draft.js";
 import type { Policy } from "../plan.js";
 import { opensQuote, QUOTE_REACH } from "../quoting.js";
-import type { Editor } from "./editor.js";
 import { endOf, isPhrase, type Sighting } from "./marker-queue.js";
 
 const KIND = "think_marker_leak";
@@ -29,13 +28,15 @@ export class Thought {
 
   constructor(
     private readonly field: TextField,
-    private readonly editor: Editor,
+    private readonly draft: Draft,
     private readonly reader: ChoiceReader,
     private readonly policy: Policy,
   ) {}
 
   get isMended(): boolean {
-    return this.policy.mends(KIND) && !this.policy.request.keepsThinkTags;
+    const { mends, request, hasSignedReasoning } = this.policy;
+    // Moved text would be a thought without a signature.
+    return mends(KIND) && !request.keepsThinkTags && !(hasSignedReasoning && this.field === "content");
   }
 
   get isOpen(): boolean {
@@ -60,16 +61,16 @@ export class Thought {
     if (!this.opener || marker.origin !== "table" || !marker.roles.includes("think") || marker.opens) return false;
     if (!isOnlyThink(hit) && !arePartners(this.opener.seen, seen)) return false;
     if (hit.mention === "word" && !marker.ambiguous) return false;
-    return !opensQuote(this.editor.draft.slice(offset - QUOTE_REACH, offset));
+    return !opensQuote(this.draft.slice(offset - QUOTE_REACH, offset));
   }
 
   close(closer: Sighting): void {
-    const { opener, editor } = this;
+    const { opener, draft } = this;
     if (opener?.marker.ambiguous) this.open(opener);
     if (this.move?.to === Infinity) this.move.to = endOf(closer);
     this.opener = undefined;
     this.closedAt = endOf(closer);
-    editor.dropMarker(closer, KIND);
+    draft.drop(closer.offset, endOf(closer), KIND);
   }
 
   /** Takes any think marker. `answerFrom` is where the answer began, if it has. True if the marker ends a thought. */
@@ -97,23 +98,23 @@ export class Thought {
 
   private onOpener(hit: Sighting, startsAnswer: boolean): void {
     if (!startsAnswer) {
-      if (this.field === "reasoning" || this.opener) this.editor.dropMarker(hit, KIND);
+      if (this.field === "reasoning" || this.opener) this.draft.drop(hit.offset, endOf(hit), KIND);
     } else if (hit.marker.ambiguous || this.open(hit)) this.opener = hit;
   }
 
   private open(opener: Sighting): boolean {
-    const { editor } = this;
-    if (!editor.dropMarker(opener, KIND)) return false;
-    this.move = editor.plan({ from: opener.offset, to: Infinity, action: "move", kind: KIND });
+    const { draft } = this;
+    if (!draft.drop(opener.offset, endOf(opener), KIND)) return false;
+    this.move = draft.plan({ from: opener.offset, to: Infinity, action: "move", kind: KIND });
     return true;
   }
 
   /** The template opened the block. What came before can be moved only if it has not been sent. */
   private onLoneCloser(closer: Sighting, from: number): boolean {
-    const { editor } = this;
-    const isTalkedAbout = /[ *_(>]/.test(editor.draft.slice(closer.offset - 1, closer.offset));
+    const { draft } = this;
+    const isTalkedAbout = /[ *_(>]/.test(draft.slice(closer.offset - 1, closer.offset));
     if (isTalkedAbout || this.reader.reasoning.visibleFrom >= 0) return false;
-    this.move = editor.plan({ from, to: endOf(closer), action: "move", kind: KIND });
+    this.move = draft.plan({ from, to: endOf(closer), action: "move", kind: KIND });
     if (this.move) this.close(closer);
     return true;
   }

@@ -1,7 +1,7 @@
 // The framing that some families put around an answer. It belongs to the reasoning parser's job, and comes off with it.
 import type { RequestFacts } from "../../apis/request.js";
 import { FAMILIES } from "../../dialects/families.js";
-import type { Editor } from "./editor.js";
+import type { Draft } from "../draft.js";
 import { endOf, type Sighting } from "./marker-queue.js";
 
 const KIND = "think_marker_leak";
@@ -22,7 +22,7 @@ export class Wrappers {
   private isFramed = false;
 
   constructor(
-    private readonly editor: Editor,
+    private readonly draft: Draft,
     private readonly request: RequestFacts,
   ) {}
 
@@ -30,18 +30,20 @@ export class Wrappers {
   takeOff(
     offset: number,
     hit: Sighting | undefined,
-    followsThought: boolean,
+    { startsAnswer, followsThought }: { startsAnswer: boolean; followsThought: boolean },
     isLast: boolean,
   ): number | "wait" | undefined {
-    const { editor, request } = this;
-    const text = editor.draft.slice(offset, offset + LONGEST);
+    const { draft, request } = this;
+    // Inside an answer that has had no framing, such tokens are its text.
+    if (!startsAnswer && !followsThought && !this.isFramed) return undefined;
+    const text = draft.slice(offset, offset + LONGEST);
     const isEnd = hit && this.isFramed && hit.marker.roles.length > 1 && hit.marker.roles.includes("think");
-    const candidates = isEnd ? [hit.seen] : followsThought ? [...SPECIAL, ...PLAIN] : SPECIAL;
+    const candidates = isEnd ? [hit.seen] : startsAnswer && followsThought ? [...SPECIAL, ...PLAIN] : SPECIAL;
     if (!isLast && candidates.some((one) => one.length > text.length && one.startsWith(text))) return "wait";
     const wrapper = candidates.find((one) => text.startsWith(one) && (!hit || offset + one.length >= endOf(hit)));
     if (wrapper === undefined || request.promptHolds(wrapper) || request.promptHolds(hit?.seen ?? wrapper))
       return undefined;
-    if (!editor.drop(offset, offset + wrapper.length, KIND)) return undefined;
+    if (!draft.drop(offset, offset + wrapper.length, KIND)) return undefined;
     if (PLAIN.includes(wrapper)) this.closer = closerOf(wrapper);
     else this.isFramed = true;
     return offset + wrapper.length;
@@ -51,17 +53,17 @@ export class Wrappers {
   holdFrom(offset: number): number {
     const { closer } = this;
     if (closer === undefined) return offset;
-    const before = this.editor.draft.slice(offset - REACH, offset);
+    const before = this.draft.slice(offset - REACH, offset);
     const tail = before.slice(Math.max(0, before.lastIndexOf("<")));
     return closer.startsWith(tail) || tail.trimEnd() === closer ? offset - tail.length : offset;
   }
 
   /** The answer ends at this offset, so a plain closer just before it is no mention. */
   endAt(offset: number): void {
-    const { closer, editor } = this;
+    const { closer, draft } = this;
     const from = this.holdFrom(offset);
-    if (closer === undefined || editor.draft.slice(from, offset).trimEnd() !== closer) return;
-    editor.drop(from, from + closer.length, KIND);
+    if (closer === undefined || draft.slice(from, offset).trimEnd() !== closer) return;
+    draft.drop(from, from + closer.length, KIND);
     this.closer = undefined;
   }
 }

@@ -1,11 +1,13 @@
 import type { RequestFacts } from "../../apis/request.js";
+import { signsReasoning } from "../../apis/writing.js";
 import type { Evidence } from "../../detect/evidence.js";
 import { ReplyJudge } from "../../detect/judge.js";
 import { findAnomalies, type Kind } from "../../detect/kinds.js";
 import type { Treatment } from "../../detect/report.js";
 import type { Finish, TextField } from "../../wire/events.js";
+import { objectOf } from "../../wire/json.js";
 import type { Mending } from "../mending.js";
-import type { Addition, Plan } from "../plan.js";
+import type { Addition, Plan, Policy } from "../plan.js";
 import { ChoicePlan } from "../planning/choice-plan.js";
 
 /** What one frame has brought. */
@@ -33,15 +35,19 @@ export class Planner extends ReplyJudge {
   keptText = 0;
   readonly conclusions = new Map<number, Conclusion>();
   readonly names: string[];
+  /** Retry asks whether markup is quoted, so the text is kept even where nothing is mended. */
+  forRetry = false;
   /** Null for a choice that is not mended. */
   private readonly plans = new Map<number, Plan | null>();
   private contents: Contents = { texts: [] };
+  private replyId = "";
+  private hasUsage = false;
   private plansMore = true;
   private isStopped = false;
 
   /** `onFault` is told of a plan that failed, and must call `stop`. */
   constructor(
-    private readonly mending: Mending,
+    private readonly mending: Mending & { allowsTool?(name: string): boolean },
     private readonly request: RequestFacts,
     elapsedMs: () => number,
     private readonly onFault: (error: unknown) => void,
@@ -58,13 +64,29 @@ export class Planner extends ReplyJudge {
     return this.plans.has(0) && this.choice(0)?.isLooping(this.request) === true;
   }
 
+  get ranServerTool(): boolean {
+    return this.plans.has(0) && this.choice(0)?.ranServerTool === true;
+  }
+
+  /** Only the usage, which the request asked for, can show that a thought with no answer had closed. */
+  get awaitsUsage(): boolean {
+    const isAskedFor = objectOf(this.request.body.stream_options).include_usage === true;
+    return isAskedFor && !this.hasUsage && this.choiceIndexes.some((choice) => !this.hasAnswer(choice));
+  }
+
   get choiceIndexes(): number[] {
     return [...this.plans.keys()];
   }
 
   override identify(id: string, model: string, fingerprint: string): void {
     super.identify(id, model, fingerprint);
+    this.replyId ||= id;
     if (model !== "") this.names.push(model);
+  }
+
+  override usage(...args: Parameters<ReplyJudge["usage"]>): void {
+    super.usage(...args);
+    this.hasUsage = true;
   }
 
   override text(choice: number, field: TextField, text: string): void {
@@ -118,14 +140,36 @@ export class Planner extends ReplyJudge {
     return contents;
   }
 
+  /** A frame has gone out, so its text can no longer be edited. */
+  markSent({ texts }: Contents): void {
+    for (const { choice, field, start, text } of texts) {
+      const draft = this.planOf(choice)?.drafts[field];
+      if (draft) draft.sent = start + text.length;
+    }
+  }
+
+  /** After `conclude`: whether the first choice's markup of this kind is only shown. */
+  isQuoted(kind: Kind): boolean {
+    const evidence = this.conclusions.get(0)?.evidence;
+    const field = kind === "tool_markup_in_reasoning" ? "reasoning" : "content";
+    return evidence !== undefined && this.planOf(0)?.isQuoted(field, evidence) === true;
+  }
+
   planOf(choice: number): Plan | null {
     const known = this.plans.get(choice);
     const reader = known === undefined && !this.isStopped ? this.choice(choice) : undefined;
     if (reader === undefined) return known ?? null;
     const { mending, request } = this;
     const kinds = this.plansMore ? mending.among(mending.kinds, this.names) : [];
-    const policy = { vocabulary: mending.setup.vocabulary, request, mends: (kind: Kind) => kinds.includes(kind) };
-    const plan = kinds.length > 0 ? new ChoicePlan(policy, reader) : null;
+    const policy: Policy = {
+      vocabulary: mending.setup.vocabulary,
+      request,
+      mends: (kind) => kinds.includes(kind),
+      allowsTool: (name) => mending.allowsTool?.(name) !== false,
+      hasSignedReasoning: signsReasoning(request.body, this.replyId),
+    };
+    const plan = kinds.length > 0 || this.forRetry ? new ChoicePlan(policy, reader) : null;
+    if (kinds.length === 0) plan?.settle();
     this.plans.set(choice, plan);
     return plan;
   }
@@ -143,14 +187,14 @@ export class Planner extends ReplyJudge {
     const evidence = this.evidenceOf(reader, this.request);
     const kinds = findAnomalies(evidence).map(({ kind }) => kind);
     const addition = plan && !plan.settled ? plan.finish(evidence, kinds, whole) : undefined;
-    if (plan) plan.settled = true;
+    plan?.settle();
     return this.conclusions.set(choice, { evidence, kinds, addition }).get(choice);
   }
 
   /** Whatever is in doubt stays as it is. */
   settle(): void {
     this.plansMore = false;
-    for (const plan of this.plans.values()) if (plan) plan.settled = true;
+    for (const plan of this.plans.values()) plan?.settle();
   }
 
   /** From here on it only judges. */
@@ -168,10 +212,11 @@ export class Planner extends ReplyJudge {
   addTreatmentsTo(treatments: Map<number, Treatment>): void {
     for (const [choice, plan] of this.plans) {
       if (plan === null) continue;
-      const { mended, refused } = plan.treatment();
+      const { mended, cured = [], refused } = plan.treatment();
       const other = treatments.get(choice);
       treatments.set(choice, {
         mended: [...new Set([...(other?.mended ?? []), ...mended])],
+        cured: [...(other?.cured ?? []), ...cured],
         refused: other?.refused.length ? other.refused : refused,
       });
     }

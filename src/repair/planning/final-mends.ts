@@ -1,33 +1,43 @@
 // What can be decided only once a choice has finished: calls, a missing answer, and the opt-in kinds.
+
+import type { Addition, MadeCall } from "../../apis/writing.js";
 import type { ChoiceReader } from "../../detect/choice.js";
 import type { Evidence } from "../../detect/evidence.js";
 import type { Kind } from "../../detect/kinds.js";
 import type { Refusal } from "../../detect/report.js";
 import type { Hit } from "../../detect/text/field.js";
 import type { TextField } from "../../wire/events.js";
-import type { Addition, MadeCall, Policy } from "../plan.js";
-import { endsInCall } from "./call-like.js";
+import type { Policy } from "../plan.js";
 import { MARKUP_KIND } from "./call-tracker.js";
 import type { EngineCalls } from "./engine-calls.js";
 import type { FieldPlan } from "./field-plan.js";
-import { doubtFrom } from "./lead-in.js";
 import { fitsAsJson, insideOf } from "./structured.js";
 import { toolCallsIn } from "./tool-calls.js";
+import { suggestsCall } from "./tool-names.js";
 
+const FIELDS = ["reasoning", "content"] as const;
+const CURED_BY_A_CALL: readonly Kind[] = [
+  ...Object.values(MARKUP_KIND),
+  "misroute",
+  "dropped_output",
+  "empty_response",
+  "tool_choice_ignored",
+  "invalid_structured_output",
+];
 /** Only these are known to mean that the model chose to stop. */
 const NORMAL_REASON = /^(?:stop|eos|eos_token|end_turn|completed|tool_calls|tool_use)$/i;
 
 const endsTurn = ({ marker: { roles } }: Hit) =>
   roles[0] === "eos" && !roles.includes("think") && !roles.includes("tool");
 
-interface Choice {
+interface PlannedChoice {
   policy: Policy;
   reader: ChoiceReader;
   fields: Record<TextField, FieldPlan>;
   engineCalls: EngineCalls;
 }
 
-export class Conclusion {
+export class FinalMends {
   readonly addition: Addition = {};
   /** The kinds that are mended by the addition, and not by an edit. */
   readonly mended = new Set<Kind>();
@@ -35,7 +45,7 @@ export class Conclusion {
 
   /** `kinds` are all that the detector found. `whole`: the reply is not a stream. */
   constructor(
-    private readonly choice: Choice,
+    private readonly choice: PlannedChoice,
     private readonly evidence: Evidence,
     private readonly kinds: readonly Kind[],
     private readonly whole: boolean,
@@ -54,6 +64,20 @@ export class Conclusion {
     if (this.wants("finish_reason_mismatch")) this.mendEnding();
   }
 
+  /** The kinds that have no mend of their own, and that the client no longer suffers. */
+  get cured(): Kind[] {
+    const { fields, reader } = this.choice;
+    const isGone = (field: TextField) =>
+      reader[field].hits.every(
+        ({ marker, offset }) => !marker.roles.includes("control") || fields[field].draft.drops(offset),
+      );
+    return this.kinds.filter((kind) => {
+      if (kind === "missing_reasoning") return fields.content.thought.move !== undefined;
+      if (kind === "control_token_leak") return FIELDS.every(isGone);
+      return this.addition.calls !== undefined && CURED_BY_A_CALL.includes(kind);
+    });
+  }
+
   private wants(kind: Kind): boolean {
     return this.kinds.includes(kind) && this.choice.policy.mends(kind);
   }
@@ -70,94 +94,94 @@ export class Conclusion {
 
   private dropLastTokens(): void {
     if (!this.wants("eos_leak") || this.evidence.outcome !== "completed") return;
-    for (const field of ["reasoning", "content"] as const) {
-      const { endTokens, calls, lastToolMarker } = this.choice.fields[field];
-      endTokens.dropLast(this.evidence[field], Math.max(calls.wholeUntil, lastToolMarker));
-    }
+    for (const field of FIELDS) this.choice.fields[field].endTokens.dropReported(this.evidence[field]);
   }
 
   private makeCalls(field: TextField): MadeCall[] | undefined {
     const kind = MARKUP_KIND[field];
-    const { calls, editor } = this.choice.fields[field];
-    const block = calls.ending;
-    if (block?.markup === undefined || !calls.makesCalls) return undefined;
-    const made =
-      block.bar ?? this.doubtAbout(field, block.from) ?? toolCallsIn(block.markup, this.choice.policy.request);
-    if (typeof made !== "string") return editor.dropRest(block.from, kind) ? made : undefined;
+    const { calls, draft } = this.choice.fields[field];
+    const { block, failure } = calls.last ?? {};
+    if (block?.markup === undefined || failure !== undefined || !calls.makesCalls) return undefined;
+    const made = block.refusal ?? this.doubtAbout(field, block.from) ?? toolCallsIn(block.markup, this.choice.policy);
+    if (typeof made !== "string") {
+      if (!draft.dropRest(block.from, kind)) return undefined;
+      this.mended.add(kind);
+      return made;
+    }
     // Bare JSON that names no tool of the request's is an ordinary answer.
     if (!block.markup.isBare || this.wants(kind)) this.refused.set(kind, made);
     return undefined;
   }
 
   private doubtAbout(field: TextField, from: number): Refusal | undefined {
-    const { draft, thought } = this.choice.fields[field];
     if (!this.stoppedNormally) return "incomplete";
     if (field === "reasoning" && !this.evidence.content.blank) return "mused";
     // What follows the end of its turn is a conversation that the model has made up.
     if (this.choice.reader[field].hits.some((hit) => hit.offset < from && endsTurn(hit))) return "mused";
-    const { kept, moved } = draft.edited(Math.min(from, thought.closedAt ?? 0), from);
-    return doubtFrom(kept + moved, this.choice.policy.vocabulary);
+    return this.choice.fields[field].doubtAbout(from);
   }
 
-  private mayBeCall(field: TextField, text: string, from: number): boolean {
-    const { request } = this.choice.policy;
-    if (!request.offersTools) return false;
-    // Even markup that is excused as a mention may be a call.
-    return (
-      this.choice.fields[field].lastToolMarker >= from || endsInCall(text, (name) => request.tool(name) !== undefined)
-    );
-  }
-
-  /** A think block in content with nothing after it was the answer after all. */
+  /** A think block in content that never closed is a misroute, which the engine has left to us. */
   private giveBack(): void {
     const { draft, thought, answerFrom } = this.choice.fields.content;
     const { move } = thought;
-    if (!move || answerFrom !== undefined || this.evidence.outcome !== "completed") return;
+    if (!move || answerFrom !== undefined) return;
     const content = draft.edited(move.from).moved;
-    if (content.trim() === "" || this.mayBeCall("content", content, move.from)) return;
+    const mayAnswer = thought.isOpen && this.choice.policy.mends("misroute");
+    const reason = mayAnswer ? this.reasonNotToAnswer("content", content, move.from) : "incomplete";
+    // The thought has moved, but the client is left without an answer.
+    if (reason) return void this.refused.set("think_marker_leak", reason);
     if (this.whole) draft.cancel(move);
     else Object.assign(this.addition, { content, repeatsReasoning: true });
   }
 
   private promote(): void {
-    const { draft, editor, thought } = this.choice.fields.reasoning;
+    const { draft, thought } = this.choice.fields.reasoning;
     const from = thought.closedAt ?? 0;
     const content = draft.edited(from).kept;
-    const reason = this.reasonNotToPromote(content);
-    if (reason) this.refused.set("misroute", reason);
-    else {
-      // A stream cannot take its reasoning back.
-      if (this.whole) editor.dropRest(from, "misroute");
-      Object.assign(this.addition, { content, repeatsReasoning: !this.whole });
-      this.mended.add("misroute");
-    }
+    const reason = this.evidence.thoughtClosed ? "malformed" : this.reasonNotToAnswer("reasoning", content, 0);
+    if (reason) return void this.refused.set("misroute", reason);
+    // A stream cannot take its reasoning back.
+    const moves = this.whole && !draft.isFrozen;
+    if (moves) draft.dropRest(from, "misroute");
+    Object.assign(this.addition, { content, repeatsReasoning: !moves });
+    this.mended.add("misroute");
   }
 
-  private reasonNotToPromote(content: string): Refusal | undefined {
-    const { policy, reader } = this.choice;
-    if (!this.stoppedNormally || this.evidence.ending !== "stop" || content.trim() === "") return "incomplete";
-    if (policy.request.forcesCall) return "not_allowed";
-    const hasMarkup = reader.reasoning.hits.some(({ marker }) => marker.roles.includes("tool"));
-    return this.mayBeCall("reasoning", content, 0) || (hasMarkup && !policy.request.offersTools)
-      ? "malformed"
-      : undefined;
+  /** Why a thought, which starts at an offset of a field, is not the answer. */
+  private reasonNotToAnswer(field: TextField, thought: string, from: number): Refusal | undefined {
+    const { policy, reader, fields } = this.choice;
+    const { request } = policy;
+    const { ending, metOwnLimit } = this.evidence;
+    if (!this.stoppedNormally || ending !== "stop" || metOwnLimit || thought.trim() === "") return "incomplete";
+    if (request.forcesCall) return "not_allowed";
+    // With tools on offer, even markup that is excused as a mention may be a call.
+    const mayBeCall = request.offersTools
+      ? fields[field].lastToolMarker >= from || suggestsCall(thought, (name) => request.tool(name) !== undefined)
+      : reader[field].hits.some(({ marker }) => marker.roles.includes("tool"));
+    return mayBeCall ? "malformed" : undefined;
   }
 
   /** Gives a reason for each kind of leak that stays. */
   private explainLeaks(): void {
-    const { fields, policy } = this.choice;
+    const { fields, policy, reader } = this.choice;
     const explain = (kind: Kind, reason: Refusal) => {
       if (this.wants(kind) && !this.refused.has(kind)) this.refused.set(kind, reason);
     };
-    for (const field of ["reasoning", "content"] as const) {
+    for (const field of FIELDS) {
+      const { calls, draft } = fields[field];
       const isAllowed = policy.request.offersTools && (this.isUnanswered || field === "reasoning");
-      explain(MARKUP_KIND[field], isAllowed ? (fields[field].calls.refusal ?? "malformed") : "not_allowed");
+      const reason = calls.last?.block.refusal ?? calls.last?.failure ?? "malformed";
+      explain(MARKUP_KIND[field], isAllowed ? reason : "not_allowed");
+      if (reader[field].hits.some((hit) => endsTurn(hit) && !draft.drops(hit.offset))) explain("eos_leak", "quoted");
     }
-    const edited = Object.values(fields).flatMap(({ draft, editor }) => [
-      ...draft.edits.map(({ kind }) => kind),
-      ...editor.late,
-    ]);
-    for (const kind of ["eos_leak", "think_marker_leak"] as const) if (!edited.includes(kind)) explain(kind, "quoted");
+    const planned = FIELDS.flatMap((field) => {
+      const { edits, late } = fields[field].draft;
+      return [...edits.map(({ kind }) => kind), ...late];
+    });
+    if (!planned.includes("eos_leak")) explain("eos_leak", "quoted");
+    if (!planned.includes("think_marker_leak"))
+      explain("think_marker_leak", policy.hasSignedReasoning ? "not_allowed" : "quoted");
   }
 
   private mendArguments(): void {
@@ -170,7 +194,7 @@ export class Conclusion {
 
   private mendStructure(): void {
     const kind = "invalid_structured_output";
-    const { draft, editor, answerFrom = 0, holdsAnswer } = this.choice.fields.content;
+    const { draft, answerFrom = 0, holdsAnswer } = this.choice.fields.content;
     const schema = this.choice.policy.request.answerSchema ?? {};
     const answer = draft.edited(0).kept + (this.addition.content ?? "");
     // A thought or a token was all that was wrong with it.
@@ -180,7 +204,7 @@ export class Conclusion {
     if (inside === undefined) return void this.refused.set(kind, "malformed");
     const [from, to] = [answerFrom + inside.from, answerFrom + inside.to];
     if (!fitsAsJson(draft.edited(from, to).kept, schema)) this.refused.set(kind, "schema");
-    else if (editor.drop(answerFrom, from, kind)) editor.dropRest(to, kind);
+    else if (draft.drop(answerFrom, from, kind)) draft.dropRest(to, kind);
   }
 
   private mendEnding(): void {
