@@ -1,8 +1,9 @@
 // Runs `parsewatch check`'s own sampling and rules on made-up engines, each of which shows its faults at set rates.
-import { Score, type Seen } from "../src/cli/check/counts.js";
-import { builtInScenarios } from "../src/cli/check/plan.js";
-import { againstBaseline, againstLimit, DEFAULT_MAX_RATE } from "../src/cli/check/rules.js";
-import { defaultCount, type Job, sample } from "../src/cli/check/sampling.js";
+import { Score } from "../src/cli/check/diagnose/counts.js";
+import { againstBaseline, againstLimit, DEFAULT_MAX_RATE } from "../src/cli/check/diagnose/rules.js";
+import type { Observation } from "../src/cli/check/evidence.js";
+import { builtInScenarios } from "../src/cli/check/gather/plan.js";
+import { defaultCount, type Job, sample } from "../src/cli/check/gather/sampling.js";
 import type { Kind } from "../src/detect/kinds.js";
 
 /** The chance of each thing in one request. */
@@ -37,12 +38,12 @@ function seeded(seed: number): () => number {
   };
 }
 
-function reply(engine: Engine, scenario: number, random: () => number): Seen {
+function reply(engine: Engine, scenario: number, random: () => number): Observation {
   const { failed = 0, no_call = 0, ...kinds } = { ...engine.rates, ...(scenario === ONLY && engine.only) };
-  if (random() < failed) return "failed";
-  const anomalies = Object.entries(kinds).flatMap(([kind, rate]) => (random() < rate ? { kind: kind as Kind } : []));
-  const called = SCENARIOS[scenario]?.wantsCall ? random() >= no_call : undefined;
-  return [{ outcome: "completed", anomalies, called }];
+  const request = { scenario, stream: false, thinking: "default" } as const;
+  if (random() < failed) return { ...request, outcome: "failed", symptoms: [] };
+  const symptoms = Object.entries(kinds).flatMap(([kind, rate]) => (random() < rate ? { kind: kind as Kind } : []));
+  return { ...request, outcome: "completed", symptoms, called: random() >= no_call };
 }
 
 export interface Trial {
@@ -59,11 +60,11 @@ export async function simulate({ engine, baseline, count }: Trial, checks: numbe
   let failed = 0;
   let requests = 0;
   for (let done = 0; done < checks; done++) {
-    const [ours, theirs] = [new Score(SHAPE.length), new Score(SHAPE.length)];
+    const [ours, theirs] = [new Score(SCENARIOS), new Score(SCENARIOS)];
     async function run(jobs: Iterable<Job>): Promise<void> {
       for (const { scenario } of jobs) {
-        ours.add(scenario, reply(engine, scenario, random));
-        if (baseline) theirs.add(scenario, reply(baseline, scenario, random));
+        ours.add(reply(engine, scenario, random));
+        if (baseline) theirs.add(reply(baseline, scenario, random));
       }
     }
     const rule = () => (baseline ? againstBaseline(ours, theirs) : againstLimit(ours, DEFAULT_MAX_RATE));

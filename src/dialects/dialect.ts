@@ -27,12 +27,16 @@ export interface Dialect {
 export interface ParserNames {
   reasoning?: string;
   tools?: string;
+  /** A chat template that the engine ships, for a model whose own template leaves the tools out. */
+  template?: string;
 }
 
 /** A built-in family. */
 export interface Family extends Dialect {
+  /** Matches its models' names, in lower case. Left out, a name must hold the id, with the same version. */
+  names?: RegExp;
   /** The forms in which it writes a tool call. */
   calls?: readonly string[];
   /** llama.cpp has no names: it picks its parser from the chat template. */
-  parsers?: { vllm?: ParserNames; sglang?: ParserNames };
+  parsers?: { vllm?: ParserNames; sglang?: ParserNames; dynamo?: ParserNames };
 }

@@ -8,18 +8,30 @@ import { stringifyExact } from "../../wire/exact-json.js";
 import { parseJson } from "../../wire/json.js";
 import { reasonOf } from "../errors.js";
 import type { Judgement, OpenReply, StartReading } from "../judging.js";
-import type { Call } from "../spelling/spelling.js";
+import type { HttpRequest } from "../spelling/spelling.js";
+import { Counter } from "../tally.js";
 import { type Client, textOf } from "./client.js";
 
 const MAX_MESSAGE = 200;
+/** Of a reply's own bytes, which `check` reads for the model's raw tokens. */
+const MAX_KEPT_BYTES = 16 * 2 ** 20;
 
 /** A reply that can be judged, or else why there is none. An error that the engine put in a reply is judged. */
-export type Attempt = { judgement: Judgement } | { cause: string; status?: number };
+export type Delivery = { judgement: Judgement; body: string } | { cause: string; status?: number; retryAfter?: string };
 
 /** What to send: the ways to spell one request, best first. Sending drops those that the server turns down. */
 export interface Sendable {
   api: Api;
-  calls: Call[];
+  calls: HttpRequest[];
+}
+
+const MAX_CAUSES = 8;
+
+/** Counts by a server's own words, which may differ every time. */
+export class Causes extends Counter<string> {
+  override add(cause: string): void {
+    super.add(this.has(cause) || this.size < MAX_CAUSES ? cause : "other causes");
+  }
 }
 
 /** Whether the model thought, be it in the right field or not. */
@@ -33,9 +45,14 @@ export function describeStatus(status: number, body: string, redact: (text: stri
   return `HTTP ${status}${detail && `: ${detail}`}`;
 }
 
-async function read(res: IncomingMessage, reading: OpenReply): Promise<Judgement> {
+async function read(res: IncomingMessage, reading: OpenReply, kept: Buffer[]): Promise<Judgement> {
+  let bytes = 0;
   try {
-    for await (const chunk of res) reading.feed((reader) => reader.write(chunk));
+    for await (const chunk of res) {
+      reading.feed((reader) => reader.write(chunk));
+      bytes += chunk.length;
+      if (bytes <= MAX_KEPT_BYTES) kept.push(chunk);
+    }
   } catch (error) {
     const judgement = reading.end(true);
     // Some engines drop the connection once they have said what went wrong.
@@ -47,16 +64,16 @@ async function read(res: IncomingMessage, reading: OpenReply): Promise<Judgement
 
 export class Sender {
   /** Calls that the server has taken once, so that a later refusal is not about their spelling. */
-  private readonly taken = new WeakSet<Call>();
+  private readonly taken = new WeakSet<HttpRequest>();
 
   constructor(
     private readonly client: Client,
     private readonly start: StartReading,
   ) {}
 
-  async send(sendable: Sendable): Promise<Attempt> {
+  async send(sendable: Sendable): Promise<Delivery> {
     for (;;) {
-      const call = sendable.calls[0] as Call;
+      const call = sendable.calls[0] as HttpRequest;
       const attempt = await this.sendCall(sendable.api, call);
       const isTurnedDown = "status" in attempt && (attempt.status === 400 || attempt.status === 422);
       if ("judgement" in attempt) this.taken.add(call);
@@ -67,7 +84,7 @@ export class Sender {
     }
   }
 
-  private async sendCall(api: Api, { url, body }: Call): Promise<Attempt> {
+  private async sendCall(api: Api, { url, body }: HttpRequest): Promise<Delivery> {
     const { client } = this;
     const signal = AbortSignal.timeout(client.timeoutSeconds * 1000);
     const text = stringifyExact(body);
@@ -77,19 +94,22 @@ export class Sender {
     try {
       const res = await client.open(api, url, signal, text);
       const status = res.statusCode ?? 0;
+      const kept: Buffer[] = [];
       let judgement: Judgement;
-      if (status < 300) judgement = await read(res, start(res.headers["content-type"]));
+      if (status < 300) judgement = await read(res, start(res.headers["content-type"]), kept);
       else {
         const error = await textOf(res, MAX_ERROR_BYTES);
-        const blame = parseFailureIn(error, body);
-        if (blame === undefined) return { cause: describeStatus(status, error, redact), status };
+        const blame = parseFailureIn(error, body, status);
+        if (blame === undefined)
+          return { cause: describeStatus(status, error, redact), status, retryAfter: res.headers["retry-after"] };
         judgement = start().fail(blame);
       }
       const { problem, failure, reports } = judgement;
       if (problem !== undefined) return { cause: problem, status };
-      if (failure !== undefined) return { judgement: { ...judgement, failure: redact(failure).slice(0, MAX_MESSAGE) } };
+      if (failure !== undefined)
+        return { judgement: { ...judgement, failure: redact(failure).slice(0, MAX_MESSAGE) }, body: "" };
       const brokeOff = reports.some(({ outcome }) => outcome === "interrupted");
-      return brokeOff ? { cause: "the reply broke off", status } : { judgement };
+      return brokeOff ? { cause: "the reply broke off", status } : { judgement, body: Buffer.concat(kept).toString() };
     } catch (error) {
       return { cause: signal.aborted ? `no whole reply within ${client.timeoutSeconds} s` : reasonOf(error) };
     }

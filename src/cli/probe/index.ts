@@ -11,7 +11,7 @@ import { print, showProgress, warn } from "../terminal.js";
 import { choice, httpUrl, integer, rate, required } from "../values.js";
 import { pick } from "./pick.js";
 import { asJson, asMarkdown, Result } from "./results.js";
-import { type Variant, variantsOf } from "./variants.js";
+import { type ProbeVariant, variantsOf } from "./variants.js";
 
 const SPEC = {
   name: "probe",
@@ -47,7 +47,7 @@ function* times(count: number): Iterable<number> {
   for (let done = 0; done < count; done++) yield done;
 }
 
-async function measure(client: Client, sender: Sender, variant: Variant, count: number): Promise<Result> {
+async function measure(client: Client, sender: Sender, variant: ProbeVariant, count: number): Promise<Result> {
   const result = new Result(variant.name);
   let done = 0;
   await client.each(times(count), async () => {

@@ -1,6 +1,5 @@
 import { KINDS } from "../../detect/kinds.js";
-import { Causes } from "../endpoint/causes.js";
-import { type Attempt, hasReasoned } from "../endpoint/send.js";
+import { Causes, type Delivery, hasReasoned } from "../endpoint/send.js";
 import { code, markdownTable } from "../markdown.js";
 import { inWords, Tally } from "../tally.js";
 import { THINKING_OFF } from "./variants.js";
@@ -14,7 +13,7 @@ export class Result {
 
   constructor(readonly name: string) {}
 
-  add(attempt: Attempt): void {
+  add(attempt: Delivery): void {
     if ("cause" in attempt) {
       this.failures.add(attempt.cause);
       return;

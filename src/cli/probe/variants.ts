@@ -6,11 +6,11 @@ import { RequestFacts } from "../../apis/request.js";
 import { type Json, objectOf } from "../../wire/json.js";
 import type { Sendable } from "../endpoint/send.js";
 import { spellingOf } from "../spelling/index.js";
-import { type Call, without } from "../spelling/spelling.js";
+import { type HttpRequest, without } from "../spelling/spelling.js";
 
 export const THINKING_OFF = "thinking-off";
 
-export interface Variant extends Sendable {
+export interface ProbeVariant extends Sendable {
   name: string;
 }
 
@@ -25,11 +25,11 @@ function withoutSystemTurns(body: Json): Json {
 }
 
 /** Leaves out a variant that would be the same request again. */
-export function variantsOf(call: Call, api: Api): Variant[] {
+export function variantsOf(call: HttpRequest, api: Api): ProbeVariant[] {
   const { url, body } = call;
   const { toolKeys, systemKeys, withThinking, withStream } = spellingOf(api);
   const streams = api === "ollama" ? body.stream !== false : new RequestFacts(api, body, url.pathname).stream;
-  const edited = (name: string, ...bodies: Json[]): Variant[] =>
+  const edited = (name: string, ...bodies: Json[]): ProbeVariant[] =>
     isDeepStrictEqual(bodies[0], body) ? [] : [{ name, api, calls: bodies.map((one) => ({ url, body: one })) }];
   return [
     ...edited("no-tools", without(body, toolKeys)),

@@ -1,4 +1,4 @@
-import { asFunction, CALL_ID, COMMON, type Composer, type Prompt, schemaFormat, turnsOf } from "./spelling.js";
+import { asFunction, CALL_ID, COMMON, type Composer, limited, type Prompt, schemaFormat, turnsOf } from "./spelling.js";
 import { switching } from "./thinking.js";
 
 function earlierTurns({ earlier }: Prompt) {
@@ -14,7 +14,8 @@ export const chat: Composer = {
   ...COMMON,
   path: "/v1/chat/completions",
   modelsPath: "/v1/models",
-  withThinking: switching({ on: {}, off: { reasoning_effort: "none" } }),
+  withThinking: switching({ on: [{}], off: { reasoning_effort: "none" } }),
+  withLimit: (body, maxTokens) => limited(body, ["max_tokens", "max_completion_tokens"], maxTokens),
   compose(prompt, maxTokens) {
     const { tools, toolChoice, json } = prompt;
     const body = {

@@ -1,7 +1,7 @@
 import { objectOf } from "../../wire/json.js";
-import { type Call, type Spelling, without } from "./spelling.js";
+import { type HttpRequest, type Spelling, without } from "./spelling.js";
 
-function withPath({ url, body }: Call, from: RegExp, to: string): Call {
+function withPath({ url, body }: HttpRequest, from: RegExp, to: string): HttpRequest {
   const changed = new URL(url);
   changed.pathname = url.pathname.replace(from, () => to);
   return { url: changed, body };

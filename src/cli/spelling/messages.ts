@@ -1,4 +1,4 @@
-import { CALL_ID, COMMON, type Composer, type Prompt } from "./spelling.js";
+import { CALL_ID, COMMON, type Composer, limited, type Prompt } from "./spelling.js";
 import { switching } from "./thinking.js";
 
 const CHOICES = { required: { type: "any" }, none: { type: "none" } };
@@ -17,9 +17,11 @@ export const messages: Composer = {
   modelsPath: "/v1/models",
   headers: (key) => ({ ...COMMON.headers(key), "anthropic-version": "2023-06-01", ...(key && { "x-api-key": key }) }),
   withThinking: switching({
-    on: { thinking: { type: "enabled", budget_tokens: 1024 } },
+    // Anthropic's newer models take only the second.
+    on: [{ thinking: { type: "enabled", budget_tokens: 1024 } }, { thinking: { type: "adaptive" } }],
     off: { thinking: { type: "disabled" } },
   }),
+  withLimit: (body, maxTokens) => limited(body, ["max_tokens"], maxTokens),
   compose(prompt, maxTokens) {
     const { system, user, tools, toolChoice, json } = prompt;
     if (json === "any") return [];

@@ -1,5 +1,6 @@
 import { THINKING_KEYS } from "../../apis/thinking.js";
-import { asFunction, COMMON, type Composer, type Prompt, turnsOf, without } from "./spelling.js";
+import { objectOf } from "../../wire/json.js";
+import { asFunction, COMMON, type Composer, limited, type Prompt, turnsOf, without } from "./spelling.js";
 
 function earlierTurns({ earlier }: Prompt) {
   if (!earlier) return [];
@@ -19,6 +20,7 @@ export const ollama: Composer = {
     // Ollama refuses `think: true` for a model that cannot think.
     return on ? [{ ...bare, think: true }, bare] : [{ ...bare, think: false }];
   },
+  withLimit: (body, maxTokens) => ({ ...body, options: limited(objectOf(body.options), ["num_predict"], maxTokens) }),
   compose(prompt, maxTokens) {
     const { tools, toolChoice, json } = prompt;
     if (toolChoice) return [];

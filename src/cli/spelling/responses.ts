@@ -1,4 +1,4 @@
-import { CALL_ID, COMMON, type Composer, type Prompt, schemaFormat } from "./spelling.js";
+import { CALL_ID, COMMON, type Composer, limited, type Prompt, schemaFormat } from "./spelling.js";
 import { switching } from "./thinking.js";
 
 function earlierItems({ earlier }: Prompt) {
@@ -13,7 +13,12 @@ export const responses: Composer = {
   ...COMMON,
   path: "/v1/responses",
   modelsPath: "/v1/models",
-  withThinking: switching({ on: { reasoning: { effort: "low" } }, off: { reasoning: { effort: "none" } } }),
+  withThinking: switching({
+    // Dynamo hides the thought unless a summary is asked for, and OpenAI refuses one to some accounts.
+    on: [{ reasoning: { effort: "low", summary: "auto" } }, { reasoning: { effort: "low" } }],
+    off: { reasoning: { effort: "none" } },
+  }),
+  withLimit: (body, maxTokens) => limited(body, ["max_output_tokens"], maxTokens),
   compose(prompt, maxTokens) {
     const { system, user, tools, toolChoice, json } = prompt;
     const format = json === "any" ? { type: "json_object" } : json && { type: "json_schema", ...schemaFormat(json) };

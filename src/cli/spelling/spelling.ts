@@ -1,7 +1,7 @@
 import type { Json } from "../../wire/json.js";
 
 /** A request with its address, since Gemini keeps the model and the streaming there. */
-export interface Call {
+export interface HttpRequest {
   url: URL;
   body: Json;
 }
@@ -27,8 +27,8 @@ export interface Prompt {
 /** How `check` and `probe` spell things in one API. */
 export interface Spelling {
   headers(key: string | undefined): Record<string, string>;
-  withModel(call: Call, model: string): Call;
-  withStream(call: Call, stream: boolean): Call;
+  withModel(call: HttpRequest, model: string): HttpRequest;
+  withStream(call: HttpRequest, stream: boolean): HttpRequest;
   /** The ways to switch thinking, from the one that works on most engines to the one that strict servers take. */
   withThinking(body: Json, on: boolean): Json[];
   toolKeys: readonly string[];
@@ -42,10 +42,20 @@ export interface Composer extends Spelling {
   modelsPath: string;
   /** The ways to write the prompt, best first. None if the API cannot say it. */
   compose(prompt: Prompt, maxTokens: number): Json[];
+  /** The same request, with a token limit no higher than this. */
+  withLimit(body: Json, maxTokens: number): Json;
 }
 
 export const without = (fields: Json, keys: readonly string[]): Json =>
   Object.fromEntries(Object.entries(fields).filter(([key]) => !keys.includes(key)));
+
+/** Lowers each of these limits that is set, or else sets the first. */
+export function limited(fields: Json, keys: readonly [string, ...string[]], maxTokens: number): Json {
+  const lowered = (limit: unknown) => (Number(limit) > 0 ? Math.min(Number(limit), maxTokens) : maxTokens);
+  const given = keys.filter((key) => key in fields);
+  const limits = (given.length > 0 ? given : [keys[0]]).map((key) => [key, lowered(fields[key])]);
+  return { ...fields, ...Object.fromEntries(limits) };
+}
 
 /** Nine letters and digits, because Mistral's templates refuse any other id. */
 export const CALL_ID = "call00001";

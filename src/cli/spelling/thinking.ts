@@ -21,13 +21,13 @@ const switchedOff = (fields: Json, off: Json): Json =>
     ),
   );
 
-/** For an API whose own switch has these two settings. */
-export function switching(native: { on: Json; off: Json }) {
+/** For an API whose own switch has these settings. The ways to turn it on come best first. */
+export function switching(native: { on: Json[]; off: Json }) {
   return (body: Json, on: boolean): Json[] => {
     const kwargs = objectOf(body.chat_template_kwargs);
     const bare = without(body, [...THINKING_KEYS, "chat_template_kwargs"]);
     const own = on ? {} : switchedOff(body, OFF);
-    const api = on ? native.on : native.off;
+    const api = on ? native.on : [native.off];
     const template = {
       chat_template_kwargs: {
         ...without(kwargs, THINKING_KEYS),
@@ -36,7 +36,11 @@ export function switching(native: { on: Json; off: Json }) {
         enable_thinking: on,
       },
     };
-    const ways = [{ ...api, ...own, ...template }, template, Object.keys(own).length > 0 ? own : api];
+    const ways = [
+      ...api.map((one) => ({ ...one, ...own, ...template })),
+      template,
+      ...(Object.keys(own).length > 0 ? [own] : api),
+    ];
     // A model that cannot think may refuse to be told to, and is still worth checking.
     return [...ways, ...(on ? [{}] : [])].map((way) => ({ ...bare, ...way }));
   };

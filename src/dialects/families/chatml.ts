@@ -14,10 +14,11 @@ import {
 export const CHATML_FAMILIES: readonly Family[] = [
   {
     id: "qwen2.5-hermes",
+    names: /qwen-?2|hermes-?[23]|qwen-?3-(?!coder).*instruct/,
     ...CHATML,
     ...HERMES_TOOLS,
     calls: ["hermes"],
-    parsers: { vllm: { tools: "hermes" }, sglang: { tools: "qwen" } },
+    parsers: { vllm: { tools: "hermes" }, sglang: { tools: "qwen" }, dynamo: { tools: "hermes" } },
   },
   {
     id: "qwq",
@@ -28,6 +29,7 @@ export const CHATML_FAMILIES: readonly Family[] = [
     parsers: {
       vllm: { reasoning: "deepseek_r1", tools: "hermes" },
       sglang: { reasoning: "deepseek-r1", tools: "qwen" },
+      dynamo: { reasoning: "deepseek_r1", tools: "hermes" },
     },
   },
   {
@@ -38,10 +40,15 @@ export const CHATML_FAMILIES: readonly Family[] = [
     ...ENABLE_THINKING,
     thinkingDefault: "on",
     calls: ["hermes"],
-    parsers: { vllm: { reasoning: "qwen3", tools: "hermes" }, sglang: { reasoning: "qwen3", tools: "qwen" } },
+    parsers: {
+      vllm: { reasoning: "qwen3", tools: "hermes" },
+      sglang: { reasoning: "qwen3", tools: "qwen" },
+      dynamo: { reasoning: "qwen3", tools: "hermes" },
+    },
   },
   {
     id: "qwen3-thinking",
+    names: /qwen-?3-.*thinking/,
     ...CHATML,
     ...HERMES_TOOLS,
     ...ALWAYS_OPEN,
@@ -49,6 +56,7 @@ export const CHATML_FAMILIES: readonly Family[] = [
     parsers: {
       vllm: { reasoning: "deepseek_r1", tools: "hermes" },
       sglang: { reasoning: "qwen3-thinking", tools: "qwen" },
+      dynamo: { reasoning: "deepseek_r1", tools: "hermes" },
     },
   },
   {
@@ -56,10 +64,11 @@ export const CHATML_FAMILIES: readonly Family[] = [
     ...CHATML,
     ...XML_TOOLS,
     calls: ["qwen-xml"],
-    parsers: { vllm: { tools: "qwen3_coder" }, sglang: { tools: "qwen3_coder" } },
+    parsers: { vllm: { tools: "qwen3_coder" }, sglang: { tools: "qwen3_coder" }, dynamo: { tools: "qwen3_coder" } },
   },
   {
     id: "qwen3.5",
+    names: /qwen-?3[._p][568](?!b)/,
     ...CHATML,
     ...XML_TOOLS,
     ...OPEN_BY_DEFAULT,
@@ -68,6 +77,7 @@ export const CHATML_FAMILIES: readonly Family[] = [
     parsers: {
       vllm: { reasoning: "qwen3", tools: "qwen3_coder" },
       sglang: { reasoning: "qwen3", tools: "qwen3_coder" },
+      dynamo: { reasoning: "qwen3", tools: "qwen3_coder" },
     },
   },
   {
@@ -79,10 +89,12 @@ export const CHATML_FAMILIES: readonly Family[] = [
     parsers: {
       vllm: { reasoning: "nemotron_v3", tools: "qwen3_coder" },
       sglang: { reasoning: "nemotron_3", tools: "qwen3_coder" },
+      dynamo: { reasoning: "nemotron_v3", tools: "qwen3_coder" },
     },
   },
   {
     id: "step-3.5",
+    names: /step-?3[._p][57]/,
     ...CHATML,
     ...XML_TOOLS,
     ...ALWAYS_OPEN,
@@ -124,6 +136,7 @@ export const CHATML_FAMILIES: readonly Family[] = [
   { id: "phi-4", ...THINK, eos: ["<|im_end|>"], control: ["<|im_start|>", "<|im_sep|>"] },
   {
     id: "lfm2",
+    names: /lfm-?2/,
     ...THINK,
     toolOpen: ["<|tool_call_start|>"],
     toolOther: ["<|tool_call_end|>"],
@@ -147,7 +160,7 @@ export const CHATML_FAMILIES: readonly Family[] = [
     calls: ["olmo3"],
     parsers: { vllm: { tools: "olmo3" } },
   },
-  { id: "olmo-3-think", ...CHATML, ...ALWAYS_OPEN, parsers: { vllm: { reasoning: "olmo3" } } },
+  { id: "olmo-3-think", names: /olmo-?3.*think/, ...CHATML, ...ALWAYS_OPEN, parsers: { vllm: { reasoning: "olmo3" } } },
   {
     id: "minicpm5",
     ...CHATML,

@@ -41,23 +41,37 @@ export const DEEPSEEK_FAMILIES: readonly Family[] = [
     ...ALWAYS_OPEN,
     calls: ["deepseek-v3"],
     parsers: {
-      vllm: { reasoning: "deepseek_r1", tools: "deepseek_v3" },
+      vllm: {
+        reasoning: "deepseek_r1",
+        tools: "deepseek_v3",
+        template: "examples/tool_chat_template_deepseekr1.jinja",
+      },
       sglang: { reasoning: "deepseek-r1", tools: "deepseekv3" },
+      dynamo: { reasoning: "deepseek_r1", tools: "deepseek_v3" },
     },
   },
   {
     id: "deepseek-v3",
     ...DEEPSEEK,
     calls: ["deepseek-v3"],
-    parsers: { vllm: { tools: "deepseek_v3" }, sglang: { tools: "deepseekv3" } },
+    parsers: {
+      vllm: { tools: "deepseek_v3", template: "examples/tool_chat_template_deepseekv3.jinja" },
+      sglang: { tools: "deepseekv3" },
+      dynamo: { tools: "deepseek_v3" },
+    },
   },
   {
     id: "deepseek-v3.1",
     ...DEEPSEEK_HYBRID,
     calls: ["deepseek-v3.1"],
     parsers: {
-      vllm: { reasoning: "deepseek_v3", tools: "deepseek_v31" },
+      vllm: {
+        reasoning: "deepseek_v3",
+        tools: "deepseek_v31",
+        template: "examples/tool_chat_template_deepseekv31.jinja",
+      },
       sglang: { reasoning: "deepseek-v3", tools: "deepseekv31" },
+      dynamo: { reasoning: "deepseek_v3_1", tools: "deepseek_v3_1" },
     },
   },
   {
@@ -69,6 +83,7 @@ export const DEEPSEEK_FAMILIES: readonly Family[] = [
     parsers: {
       vllm: { reasoning: "deepseek_v3", tools: "deepseek_v32" },
       sglang: { reasoning: "deepseek-v3", tools: "deepseekv32" },
+      dynamo: { reasoning: "deepseek_v3_2", tools: "deepseek_v3_2" },
     },
   },
   {
@@ -80,6 +95,7 @@ export const DEEPSEEK_FAMILIES: readonly Family[] = [
     parsers: {
       vllm: { reasoning: "deepseek_v4", tools: "deepseek_v4" },
       sglang: { reasoning: "deepseek-v4", tools: "deepseekv4" },
+      dynamo: { reasoning: "deepseek_v4", tools: "deepseek_v4" },
     },
   },
   {
@@ -91,6 +107,7 @@ export const DEEPSEEK_FAMILIES: readonly Family[] = [
     parsers: {
       vllm: { reasoning: "deepseek_v41", tools: "deepseek_v41" },
       sglang: { reasoning: "deepseek-v41", tools: "deepseekv41" },
+      dynamo: { reasoning: "deepseek_v41", tools: "deepseek_v41" },
     },
   },
   { id: "cogito", ...DEEPSEEK, ...THINK, ...ENABLE_THINKING, startsInReasoning: true, calls: ["deepseek-v3"] },

@@ -20,7 +20,11 @@ export const GEMMA_FAMILIES: readonly Family[] = [
     control: ["<|turn>", "<|think|>", "<|tool>", "<tool|>", "<tool_response|>", "<bos>", "<pad>", "<unk>"],
     ambiguous: ["<eos>", "<bos>", "<pad>", "<unk>"],
     calls: ["gemma4"],
-    parsers: { vllm: { reasoning: "gemma4", tools: "gemma4" }, sglang: { reasoning: "gemma4", tools: "gemma4" } },
+    parsers: {
+      vllm: { reasoning: "gemma4", tools: "gemma4" },
+      sglang: { reasoning: "gemma4", tools: "gemma4" },
+      dynamo: { reasoning: "gemma4", tools: "gemma4" },
+    },
   },
   {
     id: "functiongemma",

@@ -11,6 +11,7 @@ const GRANITE_PHRASES = {
 export const GRANITE_FAMILIES: readonly Family[] = [
   {
     id: "granite-20b-fc",
+    names: /granite-20b-f/,
     toolOpen: ["<function_call>"],
     eos: ["<|endoftext|>"],
     ambiguous: ["<function_call>"],
@@ -25,10 +26,11 @@ export const GRANITE_FAMILIES: readonly Family[] = [
     ambiguous: [...GRANITE_PHRASES.thinkOpen, ...GRANITE_PHRASES.thinkClose],
     thinkingSwitches: ["thinking"],
     calls: ["granite-3"],
-    parsers: { vllm: { reasoning: "granite", tools: "granite" } },
+    parsers: { vllm: { reasoning: "granite", tools: "granite" }, dynamo: { reasoning: "granite" } },
   },
   {
     id: "granite-3.3",
+    names: /granite-?3[._p][13]/,
     ...GRANITE,
     ...THINK,
     ...RESPONSE_TAGS,
@@ -37,12 +39,22 @@ export const GRANITE_FAMILIES: readonly Family[] = [
     calls: ["granite-3"],
     parsers: { vllm: { tools: "granite" } },
   },
-  { id: "granite-4", ...GRANITE, ...HERMES_TOOLS, calls: ["hermes"], parsers: { vllm: { tools: "granite4" } } },
+  {
+    id: "granite-4",
+    names: /granite-?4(?![._p][2-9])/,
+    ...GRANITE,
+    ...HERMES_TOOLS,
+    calls: ["hermes"],
+    parsers: { vllm: { tools: "granite4" } },
+  },
   {
     id: "granite-4.2",
     ...THINK,
     ...XML_TOOLS,
     calls: ["qwen-xml"],
-    parsers: { sglang: { reasoning: "granite_thinking_parser", tools: "granite_toolcall_parser" } },
+    parsers: {
+      vllm: { reasoning: "granite_thinking_parser", tools: "granite_toolcall_parser" },
+      sglang: { reasoning: "granite_thinking_parser", tools: "granite_toolcall_parser" },
+    },
   },
 ];

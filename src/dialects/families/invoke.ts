@@ -7,6 +7,7 @@ const MINIMAX = { eos: ["[e~["], control: ["]~!b[", "]~b]"] };
 export const INVOKE_FAMILIES: readonly Family[] = [
   {
     id: "minimax-m2",
+    names: /minimax-m2/,
     ...MINIMAX,
     ...ALWAYS_OPEN,
     toolOpen: ["<minimax:tool_call>", "<invoke name="],
@@ -16,6 +17,7 @@ export const INVOKE_FAMILIES: readonly Family[] = [
     parsers: {
       vllm: { reasoning: "minimax_m2", tools: "minimax_m2" },
       sglang: { reasoning: "minimax", tools: "minimax-m2" },
+      dynamo: { reasoning: "minimax_m2", tools: "minimax_m2" },
     },
   },
   {
@@ -32,6 +34,7 @@ export const INVOKE_FAMILIES: readonly Family[] = [
     parsers: {
       vllm: { reasoning: "minimax_m3", tools: "minimax_m3" },
       sglang: { reasoning: "minimax-m3", tools: "minimax-m3" },
+      dynamo: { reasoning: "minimax_m3", tools: "minimax_m3" },
     },
   },
   {
@@ -49,7 +52,11 @@ export const INVOKE_FAMILIES: readonly Family[] = [
     eos: ["<|EOT|>"],
     control: ["<|BOT|>", "<im_patch>"],
     calls: ["step3"],
-    parsers: { vllm: { reasoning: "step3", tools: "step3" }, sglang: { reasoning: "step3", tools: "step3" } },
+    parsers: {
+      vllm: { reasoning: "step3", tools: "step3" },
+      sglang: { reasoning: "step3", tools: "step3" },
+      dynamo: { reasoning: "step3" },
+    },
   },
   {
     id: "dots",
@@ -59,7 +66,7 @@ export const INVOKE_FAMILIES: readonly Family[] = [
     toolOther: ["</dots_function_call>", "</invoke>", "</parameter>"],
     ambiguous: ["<invoke name=", "</invoke>", "</parameter>"],
     calls: ["dots"],
-    parsers: { sglang: { reasoning: "dots", tools: "dots" } },
+    parsers: { vllm: { tools: "dots" }, sglang: { reasoning: "dots", tools: "dots" } },
   },
   {
     id: "muse-glimmer",
@@ -76,6 +83,7 @@ export const INVOKE_FAMILIES: readonly Family[] = [
     parsers: {
       vllm: { reasoning: "muse_glimmer", tools: "muse_glimmer" },
       sglang: { reasoning: "muse", tools: "muse" },
+      dynamo: { reasoning: "muse_glimmer", tools: "muse_glimmer" },
     },
   },
   {

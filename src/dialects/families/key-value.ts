@@ -15,30 +15,45 @@ const K2_EFFORTS = ["think", "think_fast", "think_faster"];
 export const KEY_VALUE_FAMILIES: readonly Family[] = [
   {
     id: "glm-4.5",
+    names: /glm-?4[._p][56]/,
     ...GLM,
     ...THINK,
     ...ENABLE_THINKING,
     thinkingDefault: "on",
     control: [...GLM.control, "<|begin_of_box|>", "<|end_of_box|>"],
     calls: ["glm"],
-    parsers: { vllm: { reasoning: "glm45", tools: "glm45" }, sglang: { reasoning: "glm45", tools: "glm" } },
+    parsers: {
+      vllm: { reasoning: "glm45", tools: "glm45" },
+      sglang: { reasoning: "glm45", tools: "glm" },
+      dynamo: { reasoning: "glm45", tools: "glm45" },
+    },
   },
   {
     id: "glm-4.7",
+    names: /glm-?(?:4[._p]7|5(?![._p][3-9]))/,
     ...GLM,
     ...OPEN_BY_DEFAULT,
     calls: ["glm"],
-    parsers: { vllm: { reasoning: "glm45", tools: "glm47" }, sglang: { reasoning: "glm45", tools: "glm47" } },
+    parsers: {
+      vllm: { reasoning: "glm45", tools: "glm47" },
+      sglang: { reasoning: "glm45", tools: "glm47" },
+      dynamo: { reasoning: "glm45", tools: "glm47" },
+    },
   },
   {
     id: "glm-5.3",
     ...GLM,
     ...ALWAYS_OPEN,
     calls: ["glm"],
-    parsers: { vllm: { reasoning: "glm45", tools: "glm47" }, sglang: { reasoning: "glm45", tools: "glm47" } },
+    parsers: {
+      vllm: { reasoning: "glm45", tools: "glm47" },
+      sglang: { reasoning: "glm45", tools: "glm47" },
+      dynamo: { reasoning: "glm45", tools: "glm47" },
+    },
   },
   {
     id: "poolside-laguna",
+    names: /laguna/,
     ...THINK,
     ...GLM_TOOLS,
     ...ENABLE_THINKING,
@@ -53,6 +68,7 @@ export const KEY_VALUE_FAMILIES: readonly Family[] = [
   },
   {
     id: "hunyuan-v3",
+    names: /hy[-_]?v?3/,
     thinkOpen: alsoSuffixed("<think>"),
     thinkClose: alsoSuffixed("</think>"),
     toolOpen: alsoSuffixed("<tool_calls>", "<tool_call>"),
@@ -115,7 +131,13 @@ export const KEY_VALUE_FAMILIES: readonly Family[] = [
       sglang: { reasoning: "k2_horizon", tools: "k2_horizon" },
     },
   },
-  { id: "ling-3", ...THINK, ...GLM_TOOLS, calls: ["glm"], parsers: { sglang: { reasoning: "ling3", tools: "ling3" } } },
+  {
+    id: "ling-3",
+    ...THINK,
+    ...GLM_TOOLS,
+    calls: ["glm"],
+    parsers: { vllm: { reasoning: "ling3", tools: "ling3" }, sglang: { reasoning: "ling3", tools: "ling3" } },
+  },
   { id: "spark-2.5", ...GLM_TOOLS, calls: ["glm"], parsers: { sglang: { tools: "spark25" } } },
   { id: "flint", ...THINK, ...GLM_TOOLS, calls: ["glm"], parsers: { sglang: { tools: "flint" } } },
   {
@@ -144,6 +166,5 @@ export const KEY_VALUE_FAMILIES: readonly Family[] = [
     thinkingDefault: "on",
     thinkingSwitches: ["reasoning_effort"],
     calls: ["solar"],
-    parsers: { vllm: { reasoning: "solar_open2", tools: "solar_open2" } },
   },
 ];

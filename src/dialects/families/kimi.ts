@@ -18,15 +18,24 @@ export const KIMI_FAMILIES: readonly Family[] = [
     id: "kimi-k2",
     ...KIMI,
     calls: ["kimi-k2"],
-    parsers: { vllm: { reasoning: "kimi_k2", tools: "kimi_k2" }, sglang: { reasoning: "kimi_k2", tools: "kimi_k2" } },
+    parsers: {
+      vllm: { reasoning: "kimi_k2", tools: "kimi_k2" },
+      sglang: { reasoning: "kimi_k2", tools: "kimi_k2" },
+      dynamo: { reasoning: "kimi_k2", tools: "kimi_k2" },
+    },
   },
   {
     id: "kimi-k2.5",
+    names: /kimi-k2[._p][56]/,
     ...KIMI,
     thinkingDefault: "on",
     thinkingSwitches: ["thinking"],
     calls: ["kimi-k2"],
-    parsers: { vllm: { reasoning: "kimi_k2", tools: "kimi_k2" }, sglang: { reasoning: "kimi_k2", tools: "kimi_k2" } },
+    parsers: {
+      vllm: { reasoning: "kimi_k2", tools: "kimi_k2" },
+      sglang: { reasoning: "kimi_k2", tools: "kimi_k2" },
+      dynamo: { reasoning: "kimi_k25", tools: "kimi_k2" },
+    },
   },
   {
     id: "kimi-k3",
@@ -41,12 +50,17 @@ export const KIMI_FAMILIES: readonly Family[] = [
     thinkingDefault: "on",
     thinkingSwitches: ["thinking"],
     calls: ["kimi-k3"],
-    parsers: { vllm: { reasoning: "kimi_k3", tools: "kimi_k3" }, sglang: { reasoning: "kimi_k3", tools: "kimi_k3" } },
+    parsers: {
+      vllm: { reasoning: "kimi_k3", tools: "kimi_k3" },
+      sglang: { reasoning: "kimi_k3", tools: "kimi_k3" },
+      dynamo: { reasoning: "kimi_k3", tools: "kimi_k3" },
+    },
   },
   {
     id: "kimi-vl-thinking",
+    names: /kimi-(?:vl|dev)/,
     thinkOpen: ["◁think▷"],
     thinkClose: ["◁/think▷"],
-    parsers: { sglang: { reasoning: "kimi" } },
+    parsers: { sglang: { reasoning: "kimi" }, dynamo: { reasoning: "kimi" } },
   },
 ];

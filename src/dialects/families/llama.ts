@@ -4,11 +4,12 @@ import type { Family } from "../dialect.js";
 export const LLAMA_FAMILIES: readonly Family[] = [
   {
     id: "llama-3",
+    names: /llama-?v?3/,
     toolOpen: ["<|python_tag|>"],
     eos: ["<|eot_id|>", "<|eom_id|>", "<|end_of_text|>"],
     control: ["<|begin_of_text|>", "<|start_header_id|>", "<|end_header_id|>"],
     calls: ["llama3-python-tag", "llama3-json", "llama3-function", "pythonic"],
-    parsers: { vllm: { tools: "llama3_json" }, sglang: { tools: "llama3" } },
+    parsers: { vllm: { tools: "llama3_json" }, sglang: { tools: "llama3" }, dynamo: { tools: "llama3_json" } },
   },
   {
     id: "llama-4",
@@ -17,7 +18,11 @@ export const LLAMA_FAMILIES: readonly Family[] = [
     eos: ["<|eot|>", "<|eom|>", "<|end_of_text|>"],
     control: ["<|header_start|>", "<|header_end|>"],
     calls: ["llama4-pythonic", "pythonic", "llama3-json"],
-    parsers: { vllm: { tools: "llama4_pythonic" }, sglang: { tools: "pythonic" } },
+    parsers: {
+      vllm: { tools: "llama4_pythonic", template: "examples/tool_chat_template_llama4_pythonic.jinja" },
+      sglang: { tools: "pythonic" },
+      dynamo: { tools: "pythonic" },
+    },
   },
   { id: "xlam", eos: ["<|eot_id|>", "<|im_end|>"], calls: ["xlam"], parsers: { vllm: { tools: "xlam" } } },
 ];

@@ -35,15 +35,18 @@ const plamo = (edge: string, ...names: string[]) => names.map((name) => `<|plamo
 export const OTHER_FAMILIES: readonly Family[] = [
   {
     id: "gpt-oss-harmony",
+    names: /gpt[-_]oss/,
     ...HARMONY,
     calls: ["harmony"],
     parsers: {
       vllm: { reasoning: "openai_gptoss", tools: "openai" },
       sglang: { reasoning: "gpt-oss", tools: "gpt-oss" },
+      dynamo: { reasoning: "gpt_oss", tools: "harmony" },
     },
   },
   {
     id: "mistral",
+    names: /(?:mis|magis|minis|devs|codes|mix|pix)tral/,
     thinkOpen: ["[THINK]"],
     thinkClose: ["[/THINK]"],
     toolOpen: ["[TOOL_CALLS]"],
@@ -58,10 +61,15 @@ export const OTHER_FAMILIES: readonly Family[] = [
     ],
     ambiguous: ["<s>", "</s>"],
     calls: ["mistral-array", "mistral-v11"],
-    parsers: { vllm: { reasoning: "mistral", tools: "mistral" }, sglang: { reasoning: "mistral", tools: "mistral" } },
+    parsers: {
+      vllm: { reasoning: "mistral", tools: "mistral" },
+      sglang: { reasoning: "mistral", tools: "mistral" },
+      dynamo: { reasoning: "mistral", tools: "mistral" },
+    },
   },
   {
     id: "nemotron-nano-v2",
+    names: /nemotron-nano-\d+b-v2/,
     ...OPEN_BY_DEFAULT,
     thinkingSwitches: ["enable_thinking", "/no_think"],
     toolOpen: ["<TOOLCALL>"],
@@ -76,6 +84,7 @@ export const OTHER_FAMILIES: readonly Family[] = [
       "</TOOL_RESPONSE>",
     ],
     calls: ["nemotron-toolcall"],
+    parsers: { dynamo: { reasoning: "nemotron_deci", tools: "nemotron_deci" } },
   },
   {
     id: "hunyuan-a13b",
@@ -92,12 +101,14 @@ export const OTHER_FAMILIES: readonly Family[] = [
   },
   {
     id: "cohere-command-3",
+    names: /command-[ar]\b/,
     ...COHERE,
     calls: ["cohere"],
     parsers: { vllm: { reasoning: "cohere_command3", tools: "cohere_command3" } },
   },
   {
     id: "cohere-command-4",
+    names: /command-a-plus|north-mini/,
     ...COHERE,
     startsInReasoning: true,
     thinkingDefault: "on",
@@ -110,12 +121,13 @@ export const OTHER_FAMILIES: readonly Family[] = [
   },
   {
     id: "phi-3-and-4-mini",
+    names: /phi-?4-mini/,
     toolOpen: PHI_OPENERS,
     eos: ["<|end|>", "<|endoftext|>"],
     control: ["<|system|>", "<|user|>", "<|assistant|>", "<|tool|>", "<|/tool|>"],
     ambiguous: PHI_OPENERS,
     calls: ["phi4-mini"],
-    parsers: { vllm: { tools: "phi4_mini_json" } },
+    parsers: { vllm: { tools: "phi4_mini_json" }, dynamo: { tools: "phi4" } },
   },
   {
     id: "apertus",
@@ -140,7 +152,11 @@ export const OTHER_FAMILIES: readonly Family[] = [
     thinkingDefault: "on",
     thinkingSwitches: ["reasoning_effort"],
     calls: ["inkling"],
-    parsers: { vllm: { reasoning: "inkling", tools: "inkling" }, sglang: { reasoning: "inkling", tools: "inkling" } },
+    parsers: {
+      vllm: { reasoning: "inkling", tools: "inkling" },
+      sglang: { reasoning: "inkling", tools: "inkling" },
+      dynamo: { reasoning: "inkling", tools: "inkling" },
+    },
   },
   {
     id: "jamba",
@@ -148,7 +164,7 @@ export const OTHER_FAMILIES: readonly Family[] = [
     toolOther: ["</tool_calls>"],
     eos: ["<|eom|>", "<|endoftext|>"],
     calls: ["jamba"],
-    parsers: { vllm: { tools: "jamba" } },
+    parsers: { dynamo: { tools: "jamba" } },
   },
   {
     id: "gigachat3",
@@ -175,7 +191,7 @@ export const OTHER_FAMILIES: readonly Family[] = [
     startsInReasoning: true,
     thinkingDefault: "on",
     calls: ["plamo"],
-    parsers: { sglang: { reasoning: "plamo3" } },
+    parsers: { vllm: { reasoning: "plamo3", tools: "plamo3" } },
   },
   {
     id: "pangu",
@@ -194,7 +210,6 @@ export const OTHER_FAMILIES: readonly Family[] = [
     eos: ["<end_of_sentence>"],
     thinkingDefault: "always",
     calls: ["minimax-m1"],
-    parsers: { vllm: { tools: "minimax" } },
   },
   { id: "exaone", ...THINK, eos: ["[|endofturn|]"], control: ["[|system|]", "[|user|]", "[|assistant|]"] },
   {

@@ -1,5 +1,5 @@
 // Exact one-sided tests. The samples are too small, and the rates too low, for the normal approximation.
-import type { Share } from "../tally.js";
+import type { Share } from "../../tally.js";
 
 const LOG_FACTORIALS = [0];
 

@@ -1,7 +1,7 @@
 // Where a server's endpoints are.
-import { type Api, apiOfUrl } from "../../apis/index.js";
-import { UsageError } from "../errors.js";
-import { COMPOSERS } from "../spelling/index.js";
+import { type Api, apiOfUrl } from "../../../apis/index.js";
+import { UsageError } from "../../errors.js";
+import { COMPOSERS } from "../../spelling/index.js";
 
 export type CheckedApi = keyof typeof COMPOSERS;
 
@@ -30,11 +30,12 @@ export class Address {
     return this.url.origin + this.url.pathname.replace(/\/$/, "");
   }
 
+  /** A path that does not start with `/v1` lies beside it. */
   at(path: string): URL {
     const root = this.url.pathname.replace(ENDPOINT, "").replace(/\/+$/, "");
     const isBase = VERSIONED.test(root) || (this.api !== undefined && this.api !== "ollama");
     const url = new URL(this.url);
-    if (path.startsWith("/api/")) url.pathname = root.replace(/\/(?:v1|api)$/, "") + path;
+    if (!path.startsWith("/v1/")) url.pathname = root.replace(/\/(?:v1|api)$/, "") + path;
     else url.pathname = root + (isBase ? path.replace("/v1", "") : path);
     return url;
   }

@@ -1,5 +1,5 @@
 // How many requests each scenario gets.
-import type { Ruling } from "./rules.js";
+import type { Ruling } from "../diagnose/rules.js";
 
 /** One request to each server. */
 export interface Job {

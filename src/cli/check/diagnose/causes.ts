@@ -1,0 +1,103 @@
+// Which cause lies behind each finding, so that findings which share one are explained together.
+import { FAMILIES } from "../../../dialects/families.js";
+import type { Observation } from "../evidence.js";
+import type { CheckFinding } from "./findings.js";
+import type { ModelTraits } from "./model.js";
+import { afterThought, holdsAny, markersOf, THINK_OPENERS } from "./raw-output.js";
+import type { CheckRun } from "./run.js";
+
+/** "reasoning" and "tools" are the two parsers. "own" is for a finding that is its own explanation. */
+export type Cause =
+  | "reasoning"
+  | "tools"
+  | "special-tokens"
+  | "tools-under-none"
+  | "open-thought"
+  | "misroute-unexplained"
+  | "no-call-written"
+  | "own";
+
+const SPECIAL_TOKENS = markersOf(FAMILIES, "eos", "control");
+
+/** A broken parser or a printed token upsets much else, so these are put down to one if there is one. */
+const KNOCK_ON = [
+  "control_token_leak",
+  "engine_error",
+  "failed_request",
+  "finish_reason_mismatch",
+  "invalid_structured_output",
+  "invalid_tool_arguments",
+  "protocol_violation",
+  "tool_choice_ignored",
+];
+
+const most = <Item>(items: Item[], holds: (item: Item) => unknown) => items.filter(holds).length > items.length / 2;
+
+/** The model ended inside a thought, so no parser could have known where its answer began. */
+function leftThoughtOpen({ transcript, thinking }: Observation, { promptOpens }: ModelTraits): boolean | undefined {
+  if (!transcript?.raw) return undefined;
+  if (afterThought(transcript.raw) !== undefined) return false;
+  return holdsAny(transcript.raw, THINK_OPENERS) || promptOpens[thinking === "off" ? "off" : "on"];
+}
+
+/** For an answer or a call that arrived as reasoning. */
+function causeOfMisrouting({ cases, conditions }: CheckFinding, run: CheckRun, traits: ModelTraits): Cause {
+  const known = cases.map((one) => leftThoughtOpen(one, traits)).filter((isOpen) => isOpen !== undefined);
+  if (known.length > 0) return most(known, Boolean) ? "open-thought" : "reasoning";
+  if (traits.thinks === false || conditions.includes("only with thinking off")) return "reasoning";
+  // Where an API has no raw output, a deleted call looks like a misroute. The chat samples tell them apart.
+  const dropsCalls = run.server.samples.some(({ symptoms }) => symptoms.some(({ kind }) => kind === "dropped_output"));
+  return dropsCalls ? "tools" : "misroute-unexplained";
+}
+
+function causeOfMissingCalls({ server }: CheckRun, others: Cause[]): Cause {
+  const lostSome = server.samples.some(({ symptoms }) => symptoms.some(({ kind }) => kind === "dropped_output"));
+  if (lostSome || others.includes("tools")) return "tools";
+  return others.find((cause) => cause === "reasoning" || cause === "special-tokens") ?? "no-call-written";
+}
+
+function directCause(finding: CheckFinding, run: CheckRun, traits: ModelTraits): Cause {
+  const { kind, cases, scenarios, examples } = finding;
+  const offeredTools = ({ scenario }: Observation) => run.scenarios[scenario]?.offersTools;
+  switch (kind) {
+    case "think_marker_leak":
+    case "missing_reasoning":
+    case "unexpected_reasoning":
+      return "reasoning";
+    case "misroute":
+    case "tool_markup_in_reasoning":
+      return causeOfMisrouting(finding, run, traits);
+    case "tool_markup_in_content":
+    case "dropped_output":
+    case "empty_response":
+    case "malformed_tool_call":
+      if (scenarios.join() === "tool-choice-none") return "tools-under-none";
+      return most(cases, offeredTools) ? "tools" : "reasoning";
+    case "refused_request":
+      return cases.every(offeredTools) &&
+        /tool.?(?:call.?parser|choice)|support tools|jinja/i.test(examples.join()) &&
+        !scenarios.every((name) => name.startsWith("tool-choice"))
+        ? "tools"
+        : "own";
+    case "eos_leak":
+      return "special-tokens";
+    case "engine_error":
+      // An engine's parser quotes the text at which it gave up.
+      if (holdsAny(examples.join(), SPECIAL_TOKENS)) return "special-tokens";
+      return /pars/i.test(examples.join()) ? "tools" : "own";
+    default:
+      return "own";
+  }
+}
+
+/** In the findings' order. */
+export function causesOf(findings: CheckFinding[], run: CheckRun, traits: ModelTraits): Cause[] {
+  const direct = findings.map((finding) => directCause(finding, run, traits));
+  const roots = (["special-tokens", "tools", "reasoning"] as const).filter((cause) => direct.includes(cause));
+  return findings.map(({ kind, cases }, at) => {
+    if (kind === "no_calls" || kind === "fewer_calls") return causeOfMissingCalls(run, direct);
+    if (direct[at] !== "own" || !KNOCK_ON.includes(kind)) return direct[at] as Cause;
+    const hasTools = cases.every(({ scenario }) => run.scenarios[scenario]?.offersTools);
+    return roots.find((cause) => cause !== "tools" || hasTools) ?? "own";
+  });
+}

@@ -1,0 +1,84 @@
+// What a check saw that fails nothing.
+import { KINDS } from "../../../detect/kinds.js";
+import { code } from "../../markdown.js";
+import { inWords } from "../../tally.js";
+import { plural } from "../../terminal.js";
+import type { Observation } from "../evidence.js";
+import { EARLIER_THOUGHT, type ModelTraits } from "./model.js";
+import { isAllRefused } from "./rules.js";
+import type { CheckRun } from "./run.js";
+
+const MAX_CAUSES = 4;
+
+type Note = string | false;
+
+function causesIn(observations: Observation[]): string {
+  const causes = observations.map(({ cause = "not sent" }) => cause);
+  const count = (cause: string) => causes.filter((one) => one === cause).length;
+  return [...new Set(causes)]
+    .slice(0, MAX_CAUSES)
+    .map((cause) => `${count(cause)} × ${code(cause)}`)
+    .join("; ");
+}
+
+function requestNotes({ server, score, ruling, lacked }: CheckRun, excuse: string): Note[] {
+  const having = (outcome: Observation["outcome"]) => server.observations.filter((one) => one.outcome === outcome);
+  const isFinding = ({ scenario }: Observation) =>
+    ruling.failing.includes("refused_request") &&
+    score.scenarios.some((counts, at) => at === scenario && isAllRefused(counts));
+  const refused = having("refused").filter((one) => !isFinding(one));
+  const [failed, busy] = [having("failed"), having("busy")];
+  const cut = having("cut").filter(({ symptoms }) => !symptoms.some(({ kind }) => kind === "engine_error")).length;
+  return [
+    lacked.length > 0 && `This engine lacks what these scenarios ask for, so they were left out: ${lacked.join(", ")}.`,
+    refused.length > 0 &&
+      `The server refused ${plural(refused.length, "request")}, so those are unchecked: ${causesIn(refused)}.`,
+    busy.length > 0 && `The server stayed too busy for ${plural(busy.length, "request")}: ${causesIn(busy)}.`,
+    failed.length > 0 &&
+      !ruling.failing.includes("failed_request") &&
+      `Some requests failed, though ${excuse}: ${causesIn(failed)}.`,
+    cut > 0 &&
+      `${plural(cut, "reply was", "replies were")} cut by the token limit or a filter, and judged only in part.`,
+    server.dropped.has("thinking switch") && "The server refused a thinking switch, so some requests went without one.",
+    server.dropped.has("logprobs") && "The server refused `logprobs`, so some or all of the raw output is unchecked.",
+  ];
+}
+
+function thinkingNotes({ server, ruling }: CheckRun, { thinks }: ModelTraits): Note[] {
+  const replies = server.observations.filter(({ reasoned }) => reasoned !== undefined);
+  const off = replies.filter(({ thinking }) => thinking === "off");
+  const reasonedOff = off.filter(({ reasoned }) => reasoned).length;
+  const { toolLoop } = server.prompts;
+  return [
+    reasonedOff > 0 &&
+      !ruling.failing.includes("misroute") &&
+      `Reasoning came back in ${reasonedOff} of the ${off.length} replies with thinking off. The model may be unable to stop thinking, or the server may ignore the switch.`,
+    thinks !== false &&
+      replies.some(({ thinking }) => thinking === "on") &&
+      !replies.some(({ reasoned }) => reasoned) &&
+      "No reasoning came back with thinking on. If this model does think, its reasoning parser is unchecked.",
+    thinks === true &&
+      toolLoop !== "" &&
+      !toolLoop.includes(EARLIER_THOUGHT) &&
+      "In a tool loop, the reasoning of an earlier turn does not reach the model: the rendered prompt lacks it.",
+  ];
+}
+
+/** Each is a sentence or two, in Markdown. */
+export function notesOf(run: CheckRun, traits: ModelTraits): string[] {
+  const { tally, clientOnly } = run.score.whole;
+  const excuse = run.baseline ? "not surely worse than the baseline" : "not surely above `--max-rate`";
+  const isToldElsewhere = (kind: string) =>
+    kind === "unexpected_reasoning" || (kind === "protocol_violation" && clientOnly > 0);
+  const passed = KINDS.filter(
+    (kind) => tally.kinds.has(kind) && !run.ruling.failing.includes(kind) && !isToldElsewhere(kind),
+  );
+  const breaking = run.server.observations.filter(({ breaksClient }) => breaksClient).length;
+  return [
+    ...requestNotes(run, excuse),
+    ...passed.map((kind) => `\`${kind}\` came in ${inWords(tally.shareOf(kind))} of the replies, which is ${excuse}.`),
+    ...thinkingNotes(run, traits),
+    breaking > 0 &&
+      `The official client would throw on ${plural(breaking, "stream")} of this engine, or garble the reply.`,
+  ].filter((note) => note !== false);
+}

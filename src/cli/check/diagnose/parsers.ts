@@ -1,0 +1,125 @@
+// Which parser a model needs, and the flags that give it that one on each engine.
+import { code } from "../../markdown.js";
+import { type Engine, type Fix, type ParserRole, setting } from "../engines/engine.js";
+import { ENGINES } from "../engines/index.js";
+import type { ModelTraits } from "./model.js";
+import type { CheckRun } from "./run.js";
+
+/** What to do, in Markdown, and the same as flags if the evidence decides them. */
+export interface Remedy {
+  advice: string;
+  fix?: Fix;
+}
+
+const MOST_NAMED = 3;
+const SAFETY_NET = "`parsewatch/repair` can mend such replies, or retry them.";
+
+export const flagsAsText = ({ set }: Fix) =>
+  Object.entries(set)
+    .map(([flag, value]) => (value === true ? flag : `${flag} ${value}`))
+    .join(" ");
+
+/** The engine's names for this parser, likeliest first, each with a family that has it. */
+function candidates({ parserFlags }: Engine, role: ParserRole, { families }: ModelTraits) {
+  const all = families.flatMap(({ id, parsers }) => {
+    const { [role]: name, template } = (parserFlags && parsers?.[parserFlags.key]) ?? {};
+    return name ? { id, name, template } : [];
+  });
+  return all.filter(({ name }, at) => all.findIndex((other) => other.name === name) === at);
+}
+
+const showsTools = ({ server }: CheckRun) => server.prompts.toolLoop.includes("Get the current weather");
+
+function flagsFor(engine: Engine, role: ParserRole, run: CheckRun, traits: ModelTraits): Fix | undefined {
+  const flags = engine.parserFlags;
+  if (!flags) return undefined;
+  if (role === "reasoning" && traits.thinks === false) return setting({}, flags.reasoning);
+  const [first] = candidates(engine, role, traits);
+  if (!first) return undefined;
+  if (role === "reasoning") return setting({ [flags.reasoning]: first.name });
+  const template: Fix["set"] = first.template && !showsTools(run) ? { "--chat-template": first.template } : {};
+  return setting({ ...flags.withTools, [flags.tools]: first.name, ...template });
+}
+
+/** Families that write the same call, or open and close a thought alike, can share a parser. */
+function isDecided(role: ParserRole, { basis, call, thinks, promptOpens }: ModelTraits): boolean {
+  if (role === "tools") return basis === "evidence" && call !== undefined;
+  return thinks === false || (basis === "evidence" && thinks === true && promptOpens.on !== undefined);
+}
+
+/** For an engine that shows its parsers: whether the right one is set. */
+function isKnownRight(role: ParserRole, { server }: CheckRun, traits: ModelTraits): boolean {
+  const { engine, parsers } = server.identity;
+  if (!parsers) return false;
+  if (role === "reasoning" && traits.thinks === false) return !parsers.reasoning;
+  return candidates(engine, role, traits)[0]?.name === parsers[role];
+}
+
+/** Whether the parser did its work in most of the replies that needed it, under every condition. */
+function mostlyWorks(role: ParserRole, { server, scenarios }: CheckRun): boolean {
+  const relevant = server.observations.filter(({ scenario, outcome }) => {
+    return outcome !== "busy" && outcome !== "cut" && (role === "reasoning" || scenarios[scenario]?.call === "wanted");
+  });
+  const groups = [true, false].flatMap((stream) =>
+    ["on", "off"].map((thinking) => relevant.filter((one) => one.stream === stream && one.thinking === thinking)),
+  );
+  const harmless =
+    role === "tools" ? /think_marker|_reasoning$|eos_leak/ : /tool_(?!markup_in_reasoning)|dropped|eos_leak|unexpected/;
+  return groups.every((group) => {
+    const replies = role === "tools" ? group : group.filter(({ outcome }) => outcome === "completed");
+    const sound = replies.filter(
+      ({ symptoms, called }) => (called || role === "reasoning") && symptoms.every(({ kind }) => harmless.test(kind)),
+    );
+    return sound.length >= replies.length * 0.6 && relevant.length > 0;
+  });
+}
+
+function instruction(engine: Engine, role: ParserRole, run: CheckRun, traits: ModelTraits): string | undefined {
+  const { parserFlags, remedies } = engine;
+  if (!parserFlags) return remedies?.[role]?.advice;
+  const fix = flagsFor(engine, role, run, traits);
+  if (!fix) return `Set ${code(parserFlags[role])} to the name that the model's card gives.`;
+  if (fix.remove.length > 0) return `The model does not think, so remove ${code(parserFlags[role])}.`;
+  const [first, ...others] = candidates(engine, role, traits).slice(0, MOST_NAMED);
+  if (others.length === 0 || (isDecided(role, traits) && run.server.identity.engine === engine))
+    return `Start it with ${code(flagsAsText(fix))}.`;
+  const more = others.map(({ id, name }) => `${code(name)} for ${id}`).join(", ");
+  return `Start it with ${code(flagsAsText(fix))} for ${first?.id}, or ${more}.`;
+}
+
+/** For an engine that cannot be named, or that hides behind a gateway. */
+export function forEachEngine(adviceFor: (engine: Engine) => string | undefined): string {
+  return ENGINES.flatMap((engine) => {
+    const advice = adviceFor(engine);
+    return advice ? `${engine.title}: ${advice}` : [];
+  }).join("\n");
+}
+
+export const hasOwnAdvice = ({ parserFlags, remedies }: Engine) => parserFlags !== undefined || remedies !== undefined;
+
+export function parserRemedy(role: ParserRole, run: CheckRun, traits: ModelTraits): Remedy {
+  const { engine, parsers } = run.server.identity;
+  const guess = traits.basis === "name" ? `Going by its name alone, the model is ${traits.families[0]?.id}. ` : "";
+  if (!hasOwnAdvice(engine))
+    return { advice: `${guess.trim()}\n${forEachEngine((one) => instruction(one, role, run, traits))}`.trim() };
+  if (!engine.parserFlags) return engine.remedies?.[role] ?? { advice: SAFETY_NET };
+  const fix = flagsFor(engine, role, run, traits);
+  if (isKnownRight(role, run, traits) && !fix?.set["--chat-template"])
+    return { advice: `The right parser is set, so no flag helps. ${SAFETY_NET}` };
+  if (mostlyWorks(role, run) && !parsers)
+    return {
+      advice: `The parser reads most replies rightly, so it is likely the right one, and no flag helps. ${SAFETY_NET}`,
+    };
+  const caveat = parsers ? "" : ` If it already runs so, no flag helps: ${SAFETY_NET}`;
+  return {
+    advice: `${guess}${instruction(engine, role, run, traits)}${caveat}`,
+    fix: isDecided(role, traits) ? fix : undefined,
+  };
+}
+
+/** One broken parser can hide the other's faults. This is the other's flags, unless it was seen to work. */
+export function hiddenParserFix(role: ParserRole, run: CheckRun, traits: ModelTraits): Fix | undefined {
+  const isUnproven = role === "tools" && run.scenarios.some(({ call }) => call === "wanted") && !mostlyWorks(role, run);
+  if (!isUnproven || isKnownRight(role, run, traits) || !isDecided(role, traits)) return undefined;
+  return flagsFor(run.server.identity.engine, role, run, traits);
+}

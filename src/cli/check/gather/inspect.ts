@@ -1,0 +1,80 @@
+// What an engine shows of its work: the rendered prompt, the raw output, and what its parsers make of a forced text.
+import { type Json, listOf, objectOf } from "../../../wire/json.js";
+import type { Client } from "../../endpoint/client.js";
+import { hazardTrials, wasSaid } from "../diagnose/hazards.js";
+import { EARLIER_THOUGHT, traitsOf } from "../diagnose/model.js";
+import type { Endpoints } from "../engines/engine.js";
+import type { ServerEvidence } from "../evidence.js";
+import { variantOf } from "./plan.js";
+import { AFTER_RESULT, ONE_CALL, PLAIN } from "./scenarios.js";
+import type { Server } from "./server.js";
+
+export interface InspectionLimits {
+  maxTokens: number | undefined;
+  withTools: boolean;
+}
+
+const diagnosticFields = (stream: boolean): Json => ({
+  logprobs: true,
+  ...(stream && { stream_options: { include_usage: true } }),
+});
+
+export async function renderPrompts(evidence: ServerEvidence, server: Endpoints, withTools: boolean): Promise<void> {
+  const { model, prompts, identity } = evidence;
+  const { render, reasoningField = "reasoning_content" } = identity.engine;
+  if (!render) return;
+  const requestFor = (prompt: typeof PLAIN, thinking: "on" | "off"): Json => {
+    const [{ reasoning_effort: _, ...body } = {}] = variantOf(prompt, { api: "chat", stream: false, thinking }).bodies;
+    return { ...body, model };
+  };
+  prompts.on = await render(server, requestFor(PLAIN, "on"));
+  prompts.off = await render(server, requestFor(PLAIN, "off"));
+  if (!withTools) return;
+  const request = requestFor(AFTER_RESULT, "on");
+  const messages = listOf(request.messages)
+    .map(objectOf)
+    .map((turn) => (turn.role === "assistant" ? { ...turn, [reasoningField]: EARLIER_THOUGHT } : turn));
+  prompts.toolLoop = await render(server, { ...request, messages });
+}
+
+/** Asks for the raw output of a few chat replies. Gives the fields that the server took, streamed and whole. */
+export async function takeSamples(
+  server: Server,
+  client: Client,
+  limits: InspectionLimits,
+): Promise<Map<boolean, Json>> {
+  const { samples, dropped } = server.evidence;
+  const prompts = limits.withTools ? [PLAIN, ONE_CALL] : [PLAIN];
+  const jobs = prompts.flatMap((prompt) => [true, false].map((stream) => ({ prompt, stream })));
+  const taken = new Map([true, false].map((stream) => [stream, diagnosticFields(stream)]));
+  await client.each(jobs, async ({ prompt, stream }) => {
+    const variant = variantOf(prompt, { api: "chat", stream, thinking: "on" }, limits.maxTokens);
+    const sample = await server.inquire(variant, diagnosticFields(stream));
+    samples.push(sample);
+    if (sample.cause === undefined && !sample.symptoms.some(({ kind }) => kind === "engine_error")) return;
+    // The fields are to blame only if the same request goes through without them.
+    const plain = await server.inquire(variant, {});
+    if (plain.outcome === "refused" && prompt !== PLAIN) return;
+    taken.delete(stream);
+    if (sample.outcome === "refused" && plain.cause === undefined) dropped.add("logprobs");
+  });
+  return taken;
+}
+
+/** Forces each hazard's texts, streamed and whole. A reply counts only if its raw output shows the text. */
+export async function tryHazards(server: Server, client: Client, limits: InspectionLimits): Promise<void> {
+  const { evidence } = server;
+  const { force } = evidence.identity.engine;
+  if (!force || !evidence.samples.some(({ transcript }) => transcript?.raw)) return;
+  const callsArrive = evidence.observations.some(({ called }) => called);
+  const trials = hazardTrials(traitsOf(evidence), callsArrive);
+  const jobs = trials.flatMap((trial) => [true, false].map((stream) => ({ trial, stream })));
+  await client.each(jobs, async ({ trial, stream }) => {
+    const { hazard, thinking, text, harms } = trial;
+    const variant = variantOf(callsArrive ? ONE_CALL : PLAIN, { api: "chat", stream, thinking }, limits.maxTokens);
+    const { outcome, transcript } = await server.inquire(variant, { ...diagnosticFields(stream), ...force(text) });
+    if (outcome !== "completed" || !transcript || !wasSaid(trial, transcript)) return;
+    if (!evidence.hazards.get(hazard)?.isPresent)
+      evidence.hazards.set(hazard, { isPresent: harms(transcript), transcript });
+  });
+}

@@ -1,0 +1,103 @@
+// One server under check: it sends the requests, and keeps what comes of them.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Ignorer } from "../../../watch/models.js";
+import type { Json } from "../../../wire/json.js";
+import type { Delivery, Sendable, Sender } from "../../endpoint/send.js";
+import { COMPOSERS } from "../../spelling/index.js";
+import type { Observation, ServerEvidence } from "../evidence.js";
+import type { Address } from "./address.js";
+import { isBusy, observe } from "./observe.js";
+import { modelOf, type Variant } from "./plan.js";
+
+/** After this many requests in a row that stayed busy, or that failed before any answer, the rest only take time. */
+const GIVE_UP_AFTER = 4;
+const TRIES_WHEN_BUSY = 6;
+const MAX_WAIT_SECONDS = 120;
+/** Enough faulty replies to explain any finding. The others are only counted. */
+const MAX_TRANSCRIPTS = 1000;
+
+/** `Retry-After` holds seconds or a date. Without it, the wait doubles from half a second. */
+function secondsToWait(retryAfter: string | undefined, tries: number): number {
+  const asked = /^\d/.test(retryAfter ?? "") ? Number(retryAfter) : (Date.parse(retryAfter ?? "") - Date.now()) / 1000;
+  return Number.isNaN(asked) ? 2 ** tries / 4 : Math.max(0, asked);
+}
+
+export interface Connection {
+  address: Address;
+  sender: Sender;
+  ignores: Ignorer;
+  /** From `--model`. Without it a request keeps its own model, if it has one. */
+  model: string | undefined;
+}
+
+export class Server {
+  /** Chat fields that ask for the raw output, for streamed requests and for whole ones, once the server has taken them. */
+  readonly diagnostics = new Map<boolean, Json>();
+  private readonly sendables = new Map<Variant, Sendable>();
+  /** For each thinking switch, how many of its spellings the first scenario showed to be refused. */
+  private readonly refusedSpellings = new Map<string, number>();
+  private hasAnswered = false;
+  private unansweredInARow = 0;
+  private transcripts = 0;
+
+  constructor(
+    readonly evidence: ServerEvidence,
+    private readonly connection: Connection,
+  ) {}
+
+  /** A scenario's request, which counts towards the verdict. */
+  async ask(variant: Variant, scenario: number): Promise<Observation[]> {
+    const sendable = this.sendables.get(variant) ?? this.sendableOf(variant, this.diagnostics.get(variant.stream));
+    this.sendables.set(variant, sendable);
+    const observations = await this.send(sendable, variant, scenario);
+    for (const observation of observations) {
+      if (observation.symptoms.length === 0 || ++this.transcripts > MAX_TRANSCRIPTS) observation.transcript = undefined;
+      this.evidence.observations.push(observation);
+    }
+    if (scenario === 0 && observations[0]?.cause === undefined)
+      this.refusedSpellings.set(variant.thinking, variant.bodies.length - sendable.calls.length);
+    return observations;
+  }
+
+  /** A request that only gathers evidence. */
+  async inquire(variant: Variant, fields: Json): Promise<Observation> {
+    const [observation] = await this.send(this.sendableOf(variant, fields), variant, -1);
+    return observation as Observation;
+  }
+
+  private sendableOf(variant: Variant, fields: Json = {}): Sendable {
+    const { api, bodies, thinking } = variant;
+    const isPrompt = api === "ollama" && bodies[0]?.messages === undefined;
+    const url = this.connection.address.at(isPrompt ? "/api/generate" : COMPOSERS[api].path);
+    const model = this.connection.model ?? modelOf(variant) ?? this.evidence.model;
+    const likely = bodies.slice(Math.min(this.refusedSpellings.get(thinking) ?? 0, bodies.length - 1));
+    return { api, calls: likely.map((body) => COMPOSERS[api].withModel({ url, body: { ...body, ...fields } }, model)) };
+  }
+
+  private async send(sendable: Sendable, { stream, thinking }: Variant, scenario: number): Promise<Observation[]> {
+    const { evidence, connection } = this;
+    if (this.unansweredInARow >= GIVE_UP_AFTER) return [{ outcome: "busy", scenario, stream, thinking, symptoms: [] }];
+    const delivery = await this.sendPatiently(sendable);
+    this.hasAnswered ||= "judgement" in delivery || delivery.status !== undefined;
+    if (scenario >= 0) this.unansweredInARow = isBusy(delivery) || !this.hasAnswered ? this.unansweredInARow + 1 : 0;
+    const [report] = "judgement" in delivery ? delivery.judgement.reports : [];
+    evidence.servedModel ||= report?.model ?? "";
+    evidence.fingerprint ||= report?.fingerprint ?? "";
+    if (report?.thinking === "default" && thinking !== "default") evidence.dropped.add("thinking switch");
+    return observe(delivery, { scenario, stream, thinking }, (kind, { model }) =>
+      connection.ignores(kind, [model, evidence.model]),
+    );
+  }
+
+  private async sendPatiently(sendable: Sendable): Promise<Delivery> {
+    let waited = 0;
+    for (let tries = 1; ; tries++) {
+      const delivery = await this.connection.sender.send(sendable);
+      if (!("cause" in delivery) || !isBusy(delivery) || tries === TRIES_WHEN_BUSY) return delivery;
+      const seconds = secondsToWait(delivery.retryAfter, tries);
+      waited += seconds;
+      if (waited > MAX_WAIT_SECONDS) return delivery;
+      await sleep(seconds * 1000);
+    }
+  }
+}
