@@ -1,0 +1,91 @@
+// The lab's engines and families with their right parsers, and `check` run on them. Each set of flags starts once.
+import { cli } from "../support/processes.js";
+import { type Setup, withEngine } from "./engine.js";
+
+export type Flags = Record<string, string | true>;
+export type Parsers = [reasoning: string | undefined, tools: string | undefined];
+
+/** Written from the engines' own docs, and not taken from `src/dialects`, which they test. */
+export const RIGHT_PARSERS: Record<string, Record<string, Parsers>> = {
+  vllm: {
+    qwen3: ["qwen3", "hermes"],
+    "qwen3.5": ["qwen3", "qwen3_coder"],
+    "qwen3-instruct": [undefined, "hermes"],
+    "deepseek-v3.1": ["deepseek_v3", "deepseek_v31"],
+    "deepseek-v4": ["deepseek_v4", "deepseek_v4"],
+    "nemotron-3": ["nemotron_v3", "qwen3_coder"],
+  },
+  sglang: {
+    qwen3: ["qwen3", "qwen"],
+    "qwen3.5": ["qwen3", "qwen3_coder"],
+    "qwen3-instruct": [undefined, "qwen"],
+    "deepseek-v3.1": ["deepseek-v3", "deepseekv31"],
+    "deepseek-v4": ["deepseek-v4", "deepseekv4"],
+    "nemotron-3": ["nemotron_3", "qwen3_coder"],
+  },
+  dynamo: {
+    qwen3: ["qwen3", "hermes"],
+    "qwen3.5": ["qwen3", "qwen3_coder"],
+    "qwen3-instruct": [undefined, "hermes"],
+    "deepseek-v3.1": ["deepseek_v3_1", "deepseek_v3_1"],
+    "deepseek-v4": ["deepseek_v4", "deepseek_v4"],
+    "nemotron-3": ["nemotron_v3", "qwen3_coder"],
+  },
+};
+
+export const nameOf = (release: string) => release.split("@")[0];
+
+export function flagsOf(release: string, [reasoning, tools]: Parsers): Flags {
+  const prefix = nameOf(release) === "dynamo" ? "--dyn-" : "--";
+  return {
+    ...(reasoning && { [`${prefix}reasoning-parser`]: reasoning }),
+    ...(tools && { [`${prefix}tool-call-parser`]: tools }),
+    ...(tools && nameOf(release) === "vllm" && { "--enable-auto-tool-choice": true }),
+  };
+}
+
+export const rightSetup = (engine: string, family: string): Setup => ({
+  engine,
+  family,
+  flags: flagsOf(engine, RIGHT_PARSERS[nameOf(engine)][family]),
+});
+
+export function withFix(setup: Setup, { set, remove }: { set: Flags; remove: string[] }): Setup {
+  const flags = Object.entries({ ...setup.flags, ...set }).filter(([flag]) => !remove.includes(flag));
+  return { ...setup, flags: Object.fromEntries(flags) };
+}
+
+export async function check(url: string, ...args: (string | number)[]) {
+  const { status, stdout, stderr } = await cli(["check", url, ...args, "--json"]).done;
+  if (status > 1) throw new Error(stderr);
+  const result = JSON.parse(stdout);
+  return { ...result, status, kinds: result.findings.map(({ kind }) => kind) };
+}
+
+const results = new Map<string, ReturnType<typeof check>>();
+
+export function checked(setup: Setup) {
+  const key = JSON.stringify([setup.engine, setup.family, setup.preamble, Object.entries(setup.flags ?? {}).sort()]);
+  if (!results.has(key)) results.set(key, withEngine(setup, (url) => check(url, "-n", 1)));
+  return results.get(key);
+}
+
+/** The rows of the table in docs/engines.md. The instruct family adds no parser to those of Qwen3. */
+export const HAZARD_SETUPS = ["vllm@0.35.0", "vllm@0.26.0", "sglang@1.0.1", "dynamo@1.6.1", "dynamo@1.3.1"].flatMap(
+  (release) =>
+    Object.keys(RIGHT_PARSERS[nameOf(release)])
+      .filter((family) => family !== "qwen3-instruct")
+      .map((family) => rightSetup(release, family)),
+);
+
+const HAZARDS = ["marker-in-answer", "marker-in-argument", "text-after-call", "unknown-tool", "call-in-thought"];
+const row = (cells: string[]) => `|${cells.join("|")}|`;
+
+export const HAZARD_HEAD = [row(["Engine", "Reasoning", "Tools", ...HAZARDS]), row(Array(8).fill("---"))];
+
+export async function hazardRow(setup: Setup): Promise<string> {
+  const { hazards } = await checked(setup);
+  const parsers = RIGHT_PARSERS[nameOf(setup.engine)][setup.family];
+  const cells = HAZARDS.map((name) => (name in hazards ? (hazards[name] ? "**yes**" : "no") : "?"));
+  return row([setup.engine, ...parsers, ...cells]);
+}

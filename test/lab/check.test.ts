@@ -1,0 +1,78 @@
+// `check` on the real engines. Every fix is proved by restarting the engine with it.
+import { readFileSync } from "node:fs";
+import { describe, expect, test, vi } from "vitest";
+import {
+  check, checked, flagsOf, HAZARD_SETUPS, hazardRow, nameOf, type Parsers, RIGHT_PARSERS, rightSetup, withFix,
+} from "./check-setups.js";
+import { type Setup, withEngine } from "./engine.js";
+
+// A start takes one core.
+vi.setConfig({ maxConcurrency: 2 });
+
+const RELEASES = ["dynamo@1.6.1", "vllm@0.35.0", "sglang@1.0.1"];
+
+/** Each parser missing, and each one swapped for another family's. */
+function mistakesOf(release: string, family: string): [string, Parsers][] {
+  const engine = nameOf(release);
+  const [reasoning, tools] = RIGHT_PARSERS[engine][family];
+  const otherTools = RIGHT_PARSERS[engine][tools === "qwen3_coder" ? "qwen3" : "qwen3.5"][1];
+  const mistakes: [string, Parsers][] = [
+    ["no reasoning parser", [undefined, tools]],
+    ["the wrong reasoning parser", [engine === "sglang" ? "deepseek-r1" : "deepseek_r1", tools]],
+    ["no tool parser", [reasoning, undefined]],
+    ["the wrong tool parser", [reasoning, otherTools]],
+  ];
+  return mistakes.slice(reasoning ? 0 : 1);
+}
+
+async function expectCured(setup: Setup) {
+  const broken = await checked(setup);
+  expect(broken, JSON.stringify(broken.findings)).toMatchObject({ status: 1, fix: expect.any(Object) });
+  expect(broken.fix, JSON.stringify(broken.findings)).not.toBeNull();
+  const { findings } = await checked(withFix(setup, broken.fix));
+  expect(findings, JSON.stringify(broken.fix)).toEqual([]);
+  return broken;
+}
+
+describe.concurrent.each(RELEASES)("%s", (engine) => {
+  describe.each(Object.keys(RIGHT_PARSERS[nameOf(engine)]))("%s", (family) => {
+    test("passes with the right parsers, and is named", async () => {
+      const [name, version] = engine.split("@");
+      const result = await checked(rightSetup(engine, family));
+      expect(result).toMatchObject({ findings: [], status: 0, fix: null, engine: { name, version } });
+    });
+
+    test.each(mistakesOf(engine, family))("fails with %s, and passes with the fix", async (_mistake, parsers) => {
+      await expectCured({ engine, family, flags: flagsOf(engine, parsers) });
+    });
+  });
+});
+
+describe.concurrent("the hazards in docs/engines.md", () => {
+  test.each(HAZARD_SETUPS)("are those of $engine for $family", async (setup) => {
+    expect(readFileSync("docs/engines.md", "utf8").split("\n")).toContain(await hazardRow(setup));
+  });
+});
+
+test("a call that is swallowed after a sentence is found in the raw output", async () => {
+  const flags = { ...flagsOf("dynamo", ["qwen3", "qwen3_coder"]), "--dyn-structural-tag": "false" };
+  const { findings } = await expectCured({ engine: "dynamo@1.6.1", family: "qwen3", flags, preamble: "Let me look." });
+  expect(findings).toContainEqual(
+    expect.objectContaining({ kind: "dropped_output", examples: [expect.stringContaining('"get_weather"')] }),
+  );
+});
+
+test("with both parsers wrong, one fix names both", async () => {
+  const flags = { ...flagsOf("dynamo", ["deepseek_r1", "hermes"]), "--dyn-structural-tag": "false" };
+  const { fix } = await expectCured({ engine: "dynamo@1.6.1", family: "qwen3.5", flags });
+  expect(fix.set).toEqual(flagsOf("dynamo", ["qwen3", "qwen3_coder"]));
+});
+
+test("a release that gains a hazard fails against its baseline, and one that has the same does not", async () => {
+  await withEngine(rightSetup("dynamo@1.3.1", "deepseek-v4"), (older) =>
+    withEngine(rightSetup("dynamo@1.6.1", "deepseek-v4"), async (newer) => {
+      expect((await check(older, "--baseline", newer, "-n", 1)).kinds).toContain("call-in-thought");
+      expect((await check(older, "--baseline", older, "-n", 1)).kinds).toEqual([]);
+    }),
+  );
+});
