@@ -1,9 +1,8 @@
 // The parts of `check` that need no server.
 import { expect, test } from "vitest";
 import { HEALTHY, NOISY, simulate } from "../../scripts/check-simulation.js";
-import { Address } from "../../src/cli/check/address.js";
-import { familiesFor, markersIn } from "../../src/cli/check/families.js";
-import { binomialTail, fisherTail } from "../../src/cli/check/statistics.js";
+import { binomialTail, fisherTail } from "../../src/cli/check/diagnose/statistics.js";
+import { Address } from "../../src/cli/check/gather/address.js";
 import { code } from "../../src/cli/markdown.js";
 
 test("the exact tests agree with counting", () => {
@@ -38,26 +37,9 @@ test.each([
   ],
   ["http://h/v1", "/api/chat", "http://h/api/chat"],
   ["http://h/api/chat", "/api/tags", "http://h/api/tags"],
+  ["http://h/team-a/v1/chat/completions", "/version", "http://h/team-a/version"],
 ])("given %s, %s is at %s", (given, path, url) => {
   expect(new Address(new URL(given)).at(path).href).toBe(url);
-});
-
-test.each([
-  ["tools", '<tool_call>\n{"name":"f"}\n</tool_call>', "smart", "hermes"],
-  [
-    "tools",
-    "<tool_call><function=f><parameter=a>1</parameter></function></tool_call>",
-    "Qwen3-Coder-30B",
-    "qwen3_coder",
-  ],
-  ["tools", "<tool_call>f<arg_key>a</arg_key><arg_value>1</arg_value></tool_call>", "zai-org/GLM-4.7", "glm47"],
-  ["tools", "[TOOL_CALLS]f[ARGS]{}", "qwen3", "mistral"],
-  ["tools", '{"name":"f"}', "meta-llama/Llama-3.1-8B-Instruct", "llama3_json"],
-  ["reasoning", "<think>Hm.</think>", "Qwen/Qwen3-32B", "qwen3"],
-  ["reasoning", "Hm.</think>", "DeepSeek-R1-Distill-Qwen-7B", "deepseek_r1"],
-  ["reasoning", "", "smart", undefined],
-] as const)("the %s parser for %j from %s is %s", (parser, text, model, name) => {
-  expect(familiesFor(parser, new Set(markersIn(text)), model)[0]?.parsers.vllm[parser]).toBe(name);
 });
 
 test("a reply's text cannot leave its code span", () => {

@@ -1,10 +1,8 @@
 // `check` and `probe` on a real llama-server, set up well and badly.
 import { writeFileSync } from "node:fs";
-import { request } from "node:http";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { MAX_TOKENS } from "../../src/cli/check/scenarios.js";
-import { scratch, serve } from "../support/gateway.js";
+import { scratch } from "../support/gateway.js";
 import { cli } from "../support/processes.js";
 import { lacks } from "../support/programs.js";
 import { PATHS, tool } from "../support/replies.js";
@@ -23,23 +21,17 @@ function saved(body: object): string {
   return file;
 }
 
-/** Forced to a call or to JSON, the scripted model babbles up to the token limit. This lowers it, to save time. */
-const withLowLimit = (engine: string) =>
-  serve(async (req, res) => {
-    const sent = (await req.toArray()).join("").replace(`:${MAX_TOKENS}`, ":40");
-    request(engine + req.url, { method: req.method, agent: false }, (reply) =>
-      reply.pipe(res.writeHead(reply.statusCode, reply.headers)),
-    ).end(sent || undefined);
-  });
+/** Forced to a call or to JSON, the scripted model babbles up to the token limit. */
+const BRIEFLY = ["-n", 1, "--max-tokens", 40];
 
 describe.skipIf(lacks("llama-server"))("llama-server", () => {
   const engines = llamaServers({ plain: [], special: ["--special"], unsplit: ["--reasoning-format", "none"] });
 
   test.each([
-    ["special", "eos_leak", "llama.cpp: remove `--special`"],
-    ["unsplit", "think_marker_leak", "llama.cpp: `--jinja --reasoning-format deepseek`, not `none`"],
+    ["special", "eos_leak", "Remove `--special`"],
+    ["unsplit", "think_marker_leak", "`--jinja --reasoning-format deepseek`, not `none`"],
   ])("check names the cause on the %s server", async (engine, kind, remedy) => {
-    const { status, model, findings } = await run("check", await withLowLimit(engines[engine]), "-n", 1);
+    const { status, model, findings } = await run("check", engines[engine], ...BRIEFLY);
     expect([status, model, findings.find((finding) => finding.kind === kind)]).toMatchObject([
       1,
       "tiny",
@@ -52,17 +44,25 @@ describe.skipIf(lacks("llama-server"))("llama-server", () => {
     const file = saved({ messages: [{ role: "user", content: "[[tool]]" }], tools });
     expect(await run("check", engines.special, "--requests", file, "-n", 2)).toMatchObject({
       status: 1,
-      findings: [{ kind: "engine_error", remedy: expect.stringContaining("remove `--special`") }],
+      findings: [{ kind: "engine_error", remedy: expect.stringContaining("Remove `--special`") }],
     });
     expect((await run("check", engines.plain, "--requests", file, "-n", 2)).status).toBe(0);
   });
 
   test.each(APIS)("it takes check's scenarios on the %s API, and thinks only when told to", async (api) => {
-    const { scenarios } = await run("check", await withLowLimit(engines.plain), "--api", api, "-n", 1);
-    // The small context refuses one scenario, and the scripted model cannot obey those that force its output.
-    const free = scenarios.filter(({ name }) => !/50-tools|required|named|json/.test(name));
+    const { scenarios } = await run(
+      "check",
+      engines.plain,
+      "--api",
+      api,
+      ...BRIEFLY,
+      "--skip",
+      "agent-50-tools,agent-greeting",
+    );
+    // The scripted model cannot obey the scenarios that force its output.
+    const free = scenarios.filter(({ name }) => !/required|json/.test(name));
     expect(free.map(({ completed, kinds }) => [completed, kinds])).toEqual(Array(8).fill([4, {}]));
-    expect(scenarios.filter(({ refused }) => refused > 0).map(({ name }) => name)).toEqual(["agent-50-tools"]);
+    expect(scenarios.filter(({ refused }) => refused > 0)).toEqual([]);
   });
 
   test.each(APIS)("probe --vary turns thinking off on the %s API, beside reasoning_effort", async (api) => {

@@ -1,5 +1,7 @@
 // The lab's engines and families with their right parsers, and `check` run on them. Each set of flags starts once.
-import { cli } from "../support/processes.js";
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { CLI } from "../support/processes.js";
 import { type Setup, withEngine } from "./engine.js";
 
 export type Flags = Record<string, string | true>;
@@ -56,7 +58,8 @@ export function withFix(setup: Setup, { set, remove }: { set: Flags; remove: str
 }
 
 export async function check(url: string, ...args: (string | number)[]) {
-  const { status, stdout, stderr } = await cli(["check", url, ...args, "--json"]).done;
+  const run = promisify(execFile)(process.execPath, [CLI, "check", url, ...args.map(String), "--json"]);
+  const { code: status = 0, stdout, stderr } = await run.catch((failure) => failure);
   if (status > 1) throw new Error(stderr);
   const result = JSON.parse(stdout);
   return { ...result, status, kinds: result.findings.map(({ kind }) => kind) };
@@ -66,26 +69,10 @@ const results = new Map<string, ReturnType<typeof check>>();
 
 export function checked(setup: Setup) {
   const key = JSON.stringify([setup.engine, setup.family, setup.preamble, Object.entries(setup.flags ?? {}).sort()]);
-  if (!results.has(key)) results.set(key, withEngine(setup, (url) => check(url, "-n", 1)));
+  if (!results.has(key))
+    results.set(
+      key,
+      withEngine(setup, (url) => check(url, "-n", 1)),
+    );
   return results.get(key);
-}
-
-/** The rows of the table in docs/engines.md. The instruct family adds no parser to those of Qwen3. */
-export const HAZARD_SETUPS = ["vllm@0.35.0", "vllm@0.26.0", "sglang@1.0.1", "dynamo@1.6.1", "dynamo@1.3.1"].flatMap(
-  (release) =>
-    Object.keys(RIGHT_PARSERS[nameOf(release)])
-      .filter((family) => family !== "qwen3-instruct")
-      .map((family) => rightSetup(release, family)),
-);
-
-const HAZARDS = ["marker-in-answer", "marker-in-argument", "text-after-call", "unknown-tool", "call-in-thought"];
-const row = (cells: string[]) => `|${cells.join("|")}|`;
-
-export const HAZARD_HEAD = [row(["Engine", "Reasoning", "Tools", ...HAZARDS]), row(Array(8).fill("---"))];
-
-export async function hazardRow(setup: Setup): Promise<string> {
-  const { hazards } = await checked(setup);
-  const parsers = RIGHT_PARSERS[nameOf(setup.engine)][setup.family];
-  const cells = HAZARDS.map((name) => (name in hazards ? (hazards[name] ? "**yes**" : "no") : "?"));
-  return row([setup.engine, ...parsers, ...cells]);
 }

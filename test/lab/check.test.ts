@@ -1,9 +1,7 @@
 // `check` on the real engines. Every fix is proved by restarting the engine with it.
 import { readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
-import {
-  check, checked, flagsOf, HAZARD_SETUPS, hazardRow, nameOf, type Parsers, RIGHT_PARSERS, rightSetup, withFix,
-} from "./check-setups.js";
+import { check, checked, flagsOf, nameOf, type Parsers, RIGHT_PARSERS, rightSetup, withFix } from "./check-setups.js";
 import { type Setup, withEngine } from "./engine.js";
 
 // A start takes one core.
@@ -48,10 +46,24 @@ describe.concurrent.each(RELEASES)("%s", (engine) => {
   });
 });
 
-describe.concurrent("the hazards in docs/engines.md", () => {
-  test.each(HAZARD_SETUPS)("are those of $engine for $family", async (setup) => {
-    expect(readFileSync("docs/engines.md", "utf8").split("\n")).toContain(await hazardRow(setup));
-  });
+// To rewrite the table, add --update to this test's command.
+test("docs/engines.md has each release's hazards", { timeout: 60 * 60_000 }, async () => {
+  const names = ["marker-in-answer", "marker-in-argument", "text-after-call", "unknown-tool", "call-in-thought"];
+  const rows = [["Engine", "Reasoning", "Tools", ...names], Array(8).fill("---")];
+  for (const release of [...RELEASES, "dynamo@1.3.1", "vllm@0.26.0"].sort()) {
+    // The family that does not think adds no parser.
+    for (const [family, parsers] of Object.entries(RIGHT_PARSERS[nameOf(release)]).filter(([, [one]]) => one)) {
+      const { hazards } = await checked(rightSetup(release, family));
+      rows.push([
+        release,
+        ...parsers,
+        ...names.map((name) => ({ true: "**yes**", false: "no" })[hazards[name]] ?? "?"),
+      ]);
+    }
+  }
+  const table = rows.map((cells) => `|${cells.join("|")}|\n`).join("");
+  const page = readFileSync("docs/engines.md", "utf8").replace(/(?:^\|.*\n)+/m, table);
+  await expect(page).toMatchFileSnapshot("../../docs/engines.md");
 });
 
 test("a call that is swallowed after a sentence is found in the raw output", async () => {
