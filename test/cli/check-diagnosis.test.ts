@@ -11,6 +11,7 @@ import { ENGINES, UNKNOWN_ENGINE } from "../../src/cli/check/engines/index.js";
 import { rawOutputOf } from "../../src/cli/check/gather/observe.js";
 import { builtInScenarios } from "../../src/cli/check/gather/plan.js";
 import { asMarkdown } from "../../src/cli/check/print/markdown.js";
+import { printable } from "../../src/cli/terminal.js";
 import { data } from "../support/replies.js";
 
 const SCENARIOS = builtInScenarios("chat");
@@ -59,7 +60,7 @@ function diagnosed(setup, baselineSetup?) {
   return {
     ...diagnosis,
     kinds: diagnosis.findings.map(({ kind }) => kind),
-    text: asMarkdown(run, diagnosis).join("\n"),
+    text: asMarkdown(run, diagnosis).map(printable).join("\n"),
   };
 }
 
@@ -119,7 +120,8 @@ test("a thought that the model left open is the model's doing, and one that it n
 });
 
 test("advice from the model's name says so, and is no fix", () => {
-  const spoil = ({ call }) => call && { outcome: "refused", cause: "HTTP 400: requires --tool-call-parser" };
+  const spoil = ({ call }) =>
+    call && { outcome: "refused", called: undefined, cause: "HTTP 400: requires --tool-call-parser" };
   const { fix, text } = diagnosed({ ...BLIND, model: "deepseek-ai/DeepSeek-V3.1", spoil });
   expect(fix).toBeNull();
   expect(text).toMatch(/name alone.*deepseek_v31 --chat-template examples\/tool_chat_template_deepseekv31.jinja/);
@@ -264,5 +266,5 @@ test.each([
   [DEEPSEEK_CALL, "DeepSeek-R1", "deepseek_v31"],
 ])("the leaked call %j from %s needs %s", (content, model, parser) => {
   const server = serverOf({ ...BLIND, model, spoil: () => showing("tool_markup_in_content", said("", { content })) });
-  expect(traitsOf(server).families[0].parsers.vllm.tools).toBe(parser);
+  expect(traitsOf(server).likeliest(Boolean)[0].parsers.vllm.tools).toBe(parser);
 });

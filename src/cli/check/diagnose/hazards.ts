@@ -32,9 +32,10 @@ function cityIn({ calls }: Transcript, tool: string): unknown {
 
 /** Those that can be written for this model. Most need calls to arrive at all, or every one would be found. */
 export function hazardTrials(
-  { families: [family], thinks, promptOpens, call }: ModelTraits,
+  { likeliest, thinks, promptOpens, call }: ModelTraits,
   callsArrive: boolean,
 ): HazardTrial[] {
+  const [family] = likeliest(Boolean);
   const [open = "", close = ""] = thinks ? [family?.thinkOpen?.[0], family?.thinkClose?.[0]] : [];
   const opener = family?.toolOpen?.find((marker) => call?.includes(marker));
   const quotes = [opener && `\`${opener}\``, open && `\`${open.trim()}\` and \`${close}\``].filter(Boolean);

@@ -14,10 +14,11 @@ export interface ModelTraits {
   thinks: boolean | undefined;
   /** With thinking on, and with it off: whether the prompt ends inside a thought. Undefined if it was not shown. */
   promptOpens: { on?: boolean; off?: boolean };
+  thoughtCloser: string | undefined;
   /** One or more calls, as this model writes them. */
   call: string | undefined;
-  /** Those that fit best. More than one are left only if nothing tells them apart. */
-  families: Family[];
+  /** The families that fit best, of those that qualify. More than one are left only if nothing tells them apart. */
+  likeliest(qualifies: (family: Family) => unknown): Family[];
   basis: "evidence" | "name" | "nothing";
 }
 
@@ -81,8 +82,11 @@ export function traitsOf(evidence: ServerEvidence): ModelTraits {
   const seenOf = (markers: string[]) => markers.filter((marker) => text.includes(marker)).length;
   const telling = (family: Family) => markersOf([family], "thinkOpen", "thinkClose", "toolOpen");
   const fitting = FAMILIES.filter((family) => (call ? writes(family, call) : seenOf(telling(family)) > 0));
-  const traits = { thinks, promptOpens, call };
-  if (fitting.length === 0) return { ...traits, families: named ? [named] : [], basis: named ? "name" : "nothing" };
+  const traits = { thinks, promptOpens, call, thoughtCloser: THINK_CLOSERS.find((marker) => text.includes(marker)) };
+  if (fitting.length === 0) {
+    const guess = named ? [named] : [];
+    return { ...traits, likeliest: (qualifies) => guess.filter(qualifies), basis: named ? "name" : "nothing" };
+  }
 
   // A model whose prompt opens the thought never writes the opening tag itself.
   const opens = promptOpens.on ?? (thinks && !holdsAny(said, THINK_OPENERS));
@@ -93,5 +97,5 @@ export function traitsOf(evidence: ServerEvidence): ModelTraits {
     (family) => !thinks || opens === (family.startsInReasoning ?? false),
     (family) => promptOpens.off === undefined || promptOpens.off === (family.thinkingDefault === "always"),
   ];
-  return { ...traits, families: ranks.reduce(best, fitting), basis: "evidence" };
+  return { ...traits, likeliest: (qualifies) => ranks.reduce(best, fitting.filter(qualifies)), basis: "evidence" };
 }

@@ -1,4 +1,5 @@
 // Which parser a model needs, and the flags that give it that one on each engine.
+import type { Family } from "../../../dialects/dialect.js";
 import { code } from "../../markdown.js";
 import { type Engine, type Fix, type ParserRole, setting } from "../engines/engine.js";
 import { ENGINES } from "../engines/index.js";
@@ -20,11 +21,16 @@ export const flagsAsText = ({ set }: Fix) =>
     .join(" ");
 
 /** The engine's names for this parser, likeliest first, each with a family that has it. */
-function candidates({ parserFlags }: Engine, role: ParserRole, { families }: ModelTraits) {
-  const all = families.flatMap(({ id, parsers }) => {
-    const { [role]: name, template } = (parserFlags && parsers?.[parserFlags.key]) ?? {};
-    return name ? { id, name, template } : [];
-  });
+function candidates({ parserFlags }: Engine, role: ParserRole, { likeliest, thoughtCloser }: ModelTraits) {
+  const namesOf = ({ parsers }: Family) => (parserFlags && parsers?.[parserFlags.key]) ?? {};
+  const closesAlike = ({ thinkClose }: Family) =>
+    role === "tools" || !thoughtCloser || thinkClose?.includes(thoughtCloser);
+  const families = likeliest((family) => namesOf(family)[role] && closesAlike(family));
+  const all = families.map((family) => ({
+    id: family.id,
+    name: namesOf(family)[role] as string,
+    template: namesOf(family).template,
+  }));
   return all.filter(({ name }, at) => all.findIndex((other) => other.name === name) === at);
 }
 
@@ -99,7 +105,8 @@ export const hasOwnAdvice = ({ parserFlags, remedies }: Engine) => parserFlags !
 
 export function parserRemedy(role: ParserRole, run: CheckRun, traits: ModelTraits): Remedy {
   const { engine, parsers } = run.server.identity;
-  const guess = traits.basis === "name" ? `Going by its name alone, the model is ${traits.families[0]?.id}. ` : "";
+  const guess =
+    traits.basis === "name" ? `Going by its name alone, the model is ${traits.likeliest(Boolean)[0]?.id}. ` : "";
   if (!hasOwnAdvice(engine))
     return { advice: `${guess.trim()}\n${forEachEngine((one) => instruction(one, role, run, traits))}`.trim() };
   if (!engine.parserFlags) return engine.remedies?.[role] ?? { advice: SAFETY_NET };
