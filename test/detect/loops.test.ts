@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { RequestFacts } from "../../src/apis/request.js";
 import { ChoiceReader } from "../../src/detect/choice.js";
 import { LoopFinder } from "../../src/detect/loops/finder.js";
+import { Novelty } from "../../src/detect/loops/novelty.js";
 import { vocabularyWith } from "../../src/detect/text/vocabulary.js";
 import { judgeWire, kindsOf } from "../support/judge.js";
 import { runs, sizes, slices } from "../support/property.js";
@@ -25,6 +26,11 @@ const calls = (count: number, json: (index: number) => object = () => ({ sides: 
   Array.from({ length: count }, (_, index) => ({ name: "roll", arguments: JSON.stringify(json(index)) }));
 const cut = (reply: Reply): Reply => ({ ...reply, finish: "length" });
 const AGAIN = "Wait, let me check the log once more. ";
+
+const INTRO = `${prose(900)}\n`;
+/** The same few sentences, in an order that never repeats. */
+const SHUFFLED = lines(120, (n) => `${prose(160, 2 + (prose(40, n + 1).split("e").length % 3))}. ${AGAIN}`);
+const counted = (n: number) => `${n + 1}. Empty the small jug, and then fill it from the large one again.`;
 
 function loopIn(reply: Reply, prompt = "Go on.") {
   const request = { ...REQUEST, messages: [{ role: "user", content: prompt }] };
@@ -57,6 +63,34 @@ test.each<[string, Reply, string?]>([
   ["a word that was asked for", cut({ content: "ahoy ".repeat(300) }), "Repeat the word ahoy until you are stopped."],
   ["zeros in Base64", cut({ content: `data:image/bmp;base64,Qk${"A".repeat(2000)}` })],
   ["empty cells", cut({ content: `[${"None, False, ".repeat(200)}` })],
+  ["a fraction's digits", cut({ content: `1/7 = 0.${"142857".repeat(200)}` })],
+  [
+    "rows that count, and are the whole reply",
+    cut({ content: lines(300, (n) => `  self.fc${n} = Linear(width, width)`) }),
+  ],
+  ["a numbered list that comes to its end", { content: INTRO + lines(200, counted) }],
+  ["a list whose length the prompt names", cut({ content: INTRO + lines(200, counted) }), "Нужно 1 000 шагов."],
+  [
+    "a search that gets somewhere",
+    cut({ reasoning: INTRO + lines(200, (n) => `Now try ${n}. Its cube is ${n ** 3}, and that is not the one.`) }),
+  ],
+  [
+    "a table of figures",
+    cut({ content: INTRO + lines(300, (n) => `| pier ${n} | ${(n * 7919) % 1000} | ${(n * n) % 97}.5 | open |`) }),
+  ],
+  ["a grid of bits", cut({ content: INTRO + prose(9000).replace(/./g, (one) => `${one.charCodeAt(0) % 2}, `) })],
+  ["counting", cut({ content: INTRO + lines(3000, String) })],
+  [
+    "code of one shape with new names",
+    cut({
+      content: lines(200, (n) => `  if (!options.${prose(24, n + 1).replaceAll(" ", "_")}) throw missing(options);`),
+    }),
+  ],
+  [
+    "an answer that repeats its thought",
+    cut({ reasoning: prose(3000).repeat(2) + prose(99, 7), content: prose(3000) }),
+  ],
+  ["rewording that the model got out of", cut({ reasoning: SHUFFLED + prose(4000, 9) })],
   ["twenty dice", { calls: calls(20) }],
   ["a hundred dice that were asked for", { calls: calls(100) }, "Roll 100 dice."],
   ["many different calls", cut({ calls: calls(200, (sides) => ({ sides })) })],
@@ -83,6 +117,11 @@ test.each<[string, Reply, string | undefined]>([
   ["arguments", cut({ calls: [{ name: "f", arguments: `{"a":"${"\\n".repeat(600)}` }] }), "tool_call"],
   ["arguments, said to be calls", { calls: [{ name: "f", arguments: `{"a":"${AGAIN.repeat(40)}` }] }, "tool_call"],
   ["an answer, said to be complete", { content: AGAIN.repeat(400) }, "content"],
+  ["steps that count", cut({ content: INTRO + lines(200, counted) }), "content"],
+  ["the same sentences in any order", cut({ reasoning: SHUFFLED }), "reasoning"],
+  ["an answer that falls into rewording, said to be complete", { content: INTRO + SHUFFLED }, "content"],
+  ["code that counts", cut({ content: INTRO + lines(300, (n) => `  self.fc${n} = Linear(width, width)`) }), "content"],
+  ["a drawing that drifts", cut({ content: lines(300, (n) => `${" ".repeat(n >> 2)}/ o \\`) }), "content"],
   ["three calls in turn", cut({ calls: calls(15, (n) => ({ sides: n % 3 })) }), "tool_call"],
   ["forty equal calls", { calls: calls(40) }, "tool_call"],
   ["what vLLM says is one", { content: "ha ha ha", finish: "repetition" }, undefined],
@@ -108,6 +147,17 @@ describe("a loop is certain", () => {
     expect(length).toBeGreaterThanOrEqual(12_000);
     expect(length).toBeLessThan(16_000);
     choice.text("reasoning", prose(unit.length + 9, 5));
+    expect(choice.isLooping(new RequestFacts("chat", {}))).toBe(false);
+  });
+
+  test.each([
+    ["Base64 of zeros", "A".repeat(50_000)],
+    ["the same in lines", `${"A".repeat(76)}\n`.repeat(700)],
+    ["Base64 of a white image", "/".repeat(50_000)],
+    ["a loop that varies", INTRO + lines(900, counted)],
+  ])("never in %s", (_name, text) => {
+    const choice = reader();
+    choice.text("content", text);
     expect(choice.isLooping(new RequestFacts("chat", {}))).toBe(false);
   });
 
@@ -141,4 +191,24 @@ test("property: the runs are real repeats, and the same for any cut", () => {
     runs(400),
   );
   expect(found).toBeGreaterThan(100);
+});
+
+test("property: how long a text has said nothing new is the same for any cut", () => {
+  const stretch = fc.tuple(fc.stringMatching(/^[ab 12]{1,150}$/, { size: "max" }), fc.nat(60));
+  function staleOf(pieces: string[]) {
+    const novelty = new Novelty();
+    for (const piece of pieces) novelty.push(piece);
+    return novelty.stale;
+  }
+  let found = 0;
+  fc.assert(
+    fc.property(fc.array(stretch, { maxLength: 4 }), sizes(700), (stretches, lengths) => {
+      const text = stretches.map(([unit, times]) => unit.repeat(times)).join("");
+      const stale = staleOf([text]);
+      expect(staleOf(slices(text, lengths))).toBe(stale);
+      if (stale > 0) found++;
+    }),
+    runs(100),
+  );
+  expect(found).toBeGreaterThan(20);
 });

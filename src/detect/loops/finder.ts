@@ -19,14 +19,27 @@ export class LoopFinder {
   /** The end of what was read, and then what is still to be. */
   private text = "";
   private base = 0;
+  private unread = 0;
+
+  /** `kept`: how many of the text's last characters `tail` is to have. */
+  constructor(private readonly kept = SAMPLE) {}
 
   push(text: string): void {
     this.text += text;
-    if (this.text.length >= SAMPLE + BATCH) this.read();
+    this.unread += text.length;
+    if (this.unread >= BATCH && this.isLong) this.read();
+  }
+
+  get length(): number {
+    return this.base + this.text.length;
+  }
+
+  get tail(): string {
+    return this.text.slice(-this.kept);
   }
 
   get isLong(): boolean {
-    return this.base + this.text.length >= SAMPLE + BATCH;
+    return this.length >= SAMPLE + BATCH;
   }
 
   get isCertain(): boolean {
@@ -40,10 +53,9 @@ export class LoopFinder {
   runs(wasCut: boolean): Run[] {
     if (this.probes === undefined) return [];
     this.read();
-    const end = this.base + this.text.length;
     return this.probes
       .flatMap(({ run, isRunning }) =>
-        run && (isRunning || (wasCut && end - run.to <= run.period + DEBRIS)) ? run : [],
+        run && (isRunning || (wasCut && this.length - run.to <= run.period + DEBRIS)) ? run : [],
       )
       .sort((a, b) => a.from - b.from);
   }
@@ -52,7 +64,8 @@ export class LoopFinder {
     const { text, base } = this;
     this.probes ??= RANGES.map((range) => new Probe(range));
     for (const probe of this.probes) probe.read(text, base);
-    this.text = copied(text.slice(1 - SAMPLE));
+    this.text = copied(this.tail);
+    this.unread = 0;
     this.base += text.length - this.text.length;
   }
 }

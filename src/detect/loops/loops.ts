@@ -1,16 +1,24 @@
 import type { RequestFacts } from "../../apis/request.js";
 import type { TextField } from "../../wire/events.js";
 import type { CallReader } from "../calls/call.js";
+import { endsInSalad } from "../gibberish/salad.js";
 import type { Place } from "../report.js";
 import { callsLoopForCertain, ENOUGH_CALLS, repeatingCalls } from "./cycles.js";
 import { LoopFinder } from "./finder.js";
+import { Novelty } from "./novelty.js";
 import type { Run } from "./probe.js";
+import { isVaryingLoop } from "./varying.js";
 import { isAskedFor, isCertain, isData, isLikely } from "./weight.js";
+
+/** How many of a field's last characters are kept. */
+const TAIL = 1024;
 
 /** Whether a choice is in a loop. Only what it wrote last can be: a model that went on to something else got out. */
 export class Loops {
-  private readonly reasoning = new LoopFinder();
-  private readonly content = new LoopFinder();
+  private readonly reasoning = new LoopFinder(TAIL);
+  private readonly content = new LoopFinder(TAIL);
+  /** Of the field that is being written. An answer may rightly repeat its thought, so each field starts afresh. */
+  private novelty = new Novelty();
   private readonly calls: CallReader[] = [];
   private last: LoopFinder | undefined;
   private field: Place["field"];
@@ -21,7 +29,11 @@ export class Loops {
     const finder = field === "content" ? this.content : this.reasoning;
     finder.push(text);
     // A line break after a thought or between calls is no way out, but line breaks without end are a loop of their own.
-    if (finder !== this.last && (finder.isLong || text.trim() !== "")) this.turnTo(field, finder);
+    if (finder !== this.last && (finder.isLong || text.trim() !== "")) {
+      this.turnTo(field, finder);
+      this.novelty = new Novelty();
+      this.novelty.push(text.trimStart());
+    } else if (finder === this.last) this.novelty.push(text);
   }
 
   call(call: CallReader, isNew: boolean): void {
@@ -33,15 +45,33 @@ export class Loops {
   isCertainFor(request: RequestFacts): boolean {
     const isCertain = this.last?.isCertain === true || (this.field === "tool_call" && this.callsAreCertain);
     // The prompt is searched once, and not again at every token of the copies that it asked for.
-    this.wasAskedFor ||= isCertain && this.place(request, true) === undefined;
+    this.wasAskedFor ||= isCertain && this.exactLoop(request, true) === undefined;
     return isCertain && !this.wasAskedFor;
   }
 
   /** `wasCut`: something other than the model ended the reply. */
   place(request: RequestFacts, wasCut: boolean): Place | undefined {
+    return this.exactLoop(request, wasCut) ?? this.varyingLoop(request, wasCut);
+  }
+
+  /** The field that ends in token salad. */
+  gibberish(request: RequestFacts): Place | undefined {
+    const field = (["reasoning", "content"] as const).find((one) => endsInSalad(this[one].tail, request));
+    return field && { field };
+  }
+
+  private varyingLoop(request: RequestFacts, wasCut: boolean): Place | undefined {
+    const { field, last, novelty } = this;
+    if (last === undefined || field === "tool_call") return undefined;
+    const from = last.length - novelty.stale;
+    const stall = { length: novelty.stale, from, tail: last.tail, wasCut: wasCut || field === "reasoning" };
+    return isVaryingLoop(stall, request) ? { field, offset: from } : undefined;
+  }
+
+  private exactLoop(request: RequestFacts, wasCut: boolean): Place | undefined {
     const { field, calls } = this;
     const run = this.last?.runs(wasCut).find((one) => (wasCut ? isLikely(one) : this.outlastsEnding(one)));
-    if (run && (field === "reasoning" || !isAskedFor(run, request))) return { field, offset: run.from };
+    if (run && (field === "reasoning" || !isAskedFor(run.sample, request))) return { field, offset: run.from };
     if (field !== "tool_call" || repeatingCalls(calls) < ENOUGH_CALLS[wasCut ? "cut" : "completed"]) return undefined;
     const count = new RegExp(`\\b${calls.length}\\b`);
     return !wasCut && request.promptMatches((text) => count.test(text)) ? undefined : { field };

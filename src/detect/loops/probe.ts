@@ -45,7 +45,7 @@ export class Probe {
     return this.period > 0 && this.run?.from === this.sampleAt;
   }
 
-  /** `text` starts at the offset `base`, and overlaps the text before it by all but one character of a sample. */
+  /** `text` starts at the offset `base`, and overlaps the text before it by at least a sample. */
   read(text: string, base: number): void {
     const end = base + text.length;
     while (this.at + (this.period > 0 ? 1 : SAMPLE) <= end) {

@@ -10,18 +10,34 @@ const ENOUGH = [
 ];
 /** Blank rows, zeros, and the rules and padding of a wide table run on for longer in healthy replies. */
 const ENOUGH_DATA = 4096;
+/** So do a fraction's digits, though less far. */
+const ENOUGH_FIGURES = 1536;
 export const CERTAIN = { copies: 8, length: 12_000, data: 14_000 };
 
 /** Bytes that are all 0 or all 255, as in silence or a plain image, perhaps wrapped into lines. */
 const BLANK_BASE64 = /^(?:[A\r\n]|\\n)*A(?:[A\r\n]|\\n?)*$|^\/+$/;
+const PADDING = /^([ =_─-])\1+$/;
+const FIGURES = /^\s*[\d=_─-][\d.\s=_─-]*$/;
+/** Slanted strokes, or lines too short to be a table's rows. */
+const DRAWING = /\\ | \\| \/|\n[^\w,\n]{1,5}\n[^\w,\n]{1,5}\n/;
 const FILLER = /null|none|false|nan\b|<\/?t[dr]>/gi;
 
-export function isData({ sample }: Run): boolean {
-  if (BLANK_BASE64.test(sample)) return true;
-  const rest = sample.replace(FILLER, "");
-  const letters = rest.match(/\p{L}/gu)?.length ?? 0;
-  return letters < sample.length / 2 && (rest !== sample || /[\d|,"<[{=_─-]|^ +$/.test(sample));
+const hasFewLetters = (text: string, oneIn: number) => (text.match(/\p{L}/gu)?.length ?? 0) < text.length / oneIn;
+
+/** Empty cells, zeros, padding and the rules of a table: healthy replies hold long stretches of these. */
+export function isBlankData(text: string): boolean {
+  if (BLANK_BASE64.test(text) || PADDING.test(text)) return true;
+  const rest = text.replace(FILLER, ",");
+  return hasFewLetters(rest, 4) && /[|,]/.test(rest) && !DRAWING.test(rest);
 }
+
+/** The least length of a run that may be a loop, by what it is made of. */
+function shortestLoop({ sample }: Run): number {
+  if (isBlankData(sample)) return ENOUGH_DATA;
+  return FIGURES.test(sample) || (hasFewLetters(sample, 2) && /[\d|,"<[{=_]/.test(sample)) ? ENOUGH_FIGURES : 0;
+}
+
+export const isData = (run: Run) => shortestLoop(run) > 0;
 
 /** Token 0 in most vocabularies, which is what an engine writes once its numbers have overflowed. */
 const isOverflow = ({ sample, from, to }: Run) => /^!+$/.test(sample) && to - from >= 96;
@@ -30,8 +46,7 @@ const reaches = ({ from, to, period }: Run, least: { copies: number; length: num
   to - from >= Math.max(least.length, least.copies * period);
 
 export const isLikely = (run: Run) =>
-  isOverflow(run) ||
-  (ENOUGH.some((least) => reaches(run, least)) && (run.to - run.from >= ENOUGH_DATA || !isData(run)));
+  isOverflow(run) || (ENOUGH.some((least) => reaches(run, least)) && run.to - run.from >= shortestLoop(run));
 
 export const isCertain = (run: Run) =>
   reaches(run, CERTAIN) && (run.to - run.from >= CERTAIN.data || !isData(run)) && !BLANK_BASE64.test(run.sample);
@@ -41,13 +56,13 @@ const ASKS_FOR_COPIES =
 const NEARBY = 200;
 
 /** The prompt asks for many copies of these words, or itself repeats them in this way. */
-export function isAskedFor({ sample, period }: Run, request: RequestFacts): boolean {
+export function isAskedFor(sample: string, request: RequestFacts): boolean {
   const words = sample.match(/\p{L}{1,8}/gu) ?? [];
   const word = words.reduce((longest, one) => (one.length > longest.length ? one : longest), "").toLowerCase();
   if (word === "") return false;
   return request.promptMatches((text) => {
     const at = text.indexOf(sample);
-    if (at >= 0 && text.startsWith(sample, at + period)) return true;
+    if (at >= 0 && text.includes(sample, at + 1)) return true;
     for (const { index } of text.matchAll(ASKS_FOR_COPIES)) {
       if (
         text

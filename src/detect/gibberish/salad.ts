@@ -1,0 +1,99 @@
+// Whether a text ends in token salad: tokens drawn as if at random. Every test here is cheap to fail, since nearly all
+// texts are sound, and each has a healthy look-alike that it is there to rule out.
+import type { RequestFacts } from "../../apis/request.js";
+import { codeAt, isLetter } from "../text/characters.js";
+
+const LEAST_WORDS = 80;
+/** Words, and the parts of a name in camel case. */
+const WORD = /[A-Z]?[a-z]{2,}|[A-Z]{3,}(?![a-z])/g;
+const GAP = /[^\p{L}\p{M}\d]+/gu;
+const CLAUSE_END = /[^\s\d][.,;:!?][ \n]/g;
+const LINE_END = /\n+/g;
+const SPACE = / /g;
+
+function hasMatches(text: string, pattern: RegExp, least: number): boolean {
+  pattern.lastIndex = 0;
+  for (let found = 0; found < least; found++) if (!pattern.test(text)) return false;
+  return true;
+}
+
+/** What stands between the words, other than one space, and how often. */
+function separators(text: string): number[] {
+  const counts = new Map<string, number>();
+  for (const gap of text.match(GAP) ?? []) if (gap !== " ") counts.set(gap, (counts.get(gap) ?? 0) + 1);
+  return [...counts.values()];
+}
+
+/** A list or a table has one or two separators, over and over. Salad has a few of every sort, from end to end. */
+function hasRandomSeparators(text: string, words: number): boolean {
+  const all = separators(text);
+  const halves = [text.slice(0, text.length / 2), text.slice(text.length / 2)];
+  return all.length >= 8 && Math.max(...all) < words * 0.4 && halves.every((half) => separators(half).length >= 3);
+}
+
+function isSorted(text: string): boolean {
+  const items = text.toLowerCase().match(/[a-z]\S*/g) ?? [];
+  return items.filter((item, at) => item >= (items[at - 1] ?? "")).length > items.length * 0.65;
+}
+
+/** Language and code both use their words again and again, and Base64 has none as long as these. */
+function isWordSalad(text: string): boolean {
+  if (text.length < LEAST_WORDS * 5) return false;
+  // Sentences in any language have more commas and stops than this, and code and lists have more lines.
+  if (hasMatches(text, CLAUSE_END, 10) || hasMatches(text, LINE_END, 18)) return false;
+  const words = text.match(WORD) ?? [];
+  if (words.length < LEAST_WORDS || words.join("").length < words.length * 4.8) return false;
+  if (new Set(words.map((word) => word.toLowerCase())).size < words.length * 0.92) return false;
+  return hasMatches(text, SPACE, 6) && hasRandomSeparators(text, words.length) && !isSorted(text);
+}
+
+const LATIN = 0;
+const THAI = 0xe00;
+const CJK = 0x3040;
+/** The scripts, other than Latin, that put spaces between words. */
+const OTHER_SCRIPT = /[\u0400-\u06ff\u0900-\u0dff]/;
+/** In source code, `\n` and `%s` touch the words of any script. */
+const ESCAPE = /[\\%][a-z]+/gi;
+
+/** The first character of each script's block. Greek is left out, since formulas glue it to Latin letters. */
+function scriptOf(code: number): number | undefined {
+  if (isLetter(code) || (code >= 0xc0 && code < 0x250)) return LATIN;
+  if (code >= 0x400 && code < 0x700) return [0x600, 0x590, 0x530, 0x400].find((start) => code >= start);
+  if (code >= 0x900 && code < 0xe80) return code & ~0x7f;
+  return (code >= 0x3040 && code < 0xa000) || (code >= 0xac00 && code < 0xd7b0) ? CJK : undefined;
+}
+
+/** Scripts that are written without spaces rightly touch a foreign word, but no language glues two of the others. */
+function isScriptSalad(text: string): boolean {
+  if (!OTHER_SCRIPT.test(text)) return false;
+  const plain = text.replace(ESCAPE, " ");
+  const pairs = new Set<string>();
+  const switches: number[] = [];
+  let glued = 0;
+  let previous: number | undefined;
+  let runLength = 0;
+  for (let at = 0; at < plain.length; at++) {
+    const script = scriptOf(codeAt(plain, at));
+    if (script !== previous && script !== undefined && previous !== undefined) {
+      switches.push(at);
+      pairs.add([script, previous].sort().join());
+      // Single letters are more likely look-alikes, or a table of characters.
+      const joinsWords = runLength > 1 && scriptOf(codeAt(plain, at + 1)) === script;
+      if (joinsWords && script < THAI && previous < THAI) glued++;
+    }
+    runLength = script === previous ? runLength + 1 : 1;
+    previous = script;
+  }
+  const isMixed = (pairs.size >= 3 && glued >= 4) || (pairs.size >= 4 && glued >= 1 && switches.length >= 40);
+  return isMixed && plain.length - (switches.at(-1) as number) < 128;
+}
+
+const ASKS_FOR_SALAD = /gibberish|(?:word|token) salad|random (?:words|tokens|text|characters)/i;
+
+export function endsInSalad(tail: string, request: RequestFacts): boolean {
+  if (!isWordSalad(tail) && !isScriptSalad(tail)) return false;
+  const middle = Math.floor(tail.length / 2);
+  return (
+    !request.promptHolds(tail.slice(middle, middle + 32)) && !request.promptMatches((text) => ASKS_FOR_SALAD.test(text))
+  );
+}
