@@ -1,4 +1,4 @@
-// How each format writes a tool call. Families name these in `calls`. Watching does not load them.
+// How tool calls are written: the exact forms that families name in `calls`, and then looser signs of a call.
 import type { Argument, Form, Syntax, Tag } from "./form.js";
 
 const element = (name: string) => ({ open: `<${name}>`, close: `</${name}>` });
@@ -271,3 +271,28 @@ export const AFTER_NAME = [
 export const BEFORE_NAME = /<$|(?:name|tool|function|action|to)(?:["']\s*:\s*["']|\s?=\s?["']?|>\s*)$/i;
 /** The start of a call in JSON, whatever tool it names. */
 export const NAMED_JSON = /\{\s*"name"\s*:\s*"[^"]*"\s*,\s*"(?:arguments|parameters)"\s*:/;
+
+// The detector knows more calls than can be made safely. These are the keys of those in JSON.
+export const NAME_KEYS = new Set(["name", "tool_name", "tool", "function", "function_name", "recipient_name"]);
+export const ARGUMENT_KEYS = new Set(["arguments", "parameters", "args", "params", "input"]);
+/** Their value holds the call, as in `{"tool_calls":[{"function":{…}}]}`. */
+export const WRAPPER_KEYS = new Set(["function", "function_call", "tool_call", "tool_calls", "tool_uses"]);
+export const OTHER_KEYS = new Set(["type", "id", "index", "tool_call_id", "role", "content"]);
+
+/** Calls that are not JSON as a whole: how each starts, with the tool's name, and what its last character may be. */
+export const UNMARKED_CALLS: [head: RegExp, last: RegExp][] = [
+  [/^\[\s*([\w.-]+)\((?!.*\)\]\()\s*\w+ ?=/, /./], // Llama's Python, which prose may follow; not a link
+  [/^\[\s*([\w.-]+)\(\)/, /]/],
+  [/^([\w.-]+)\(\s*(?:\w+ ?=|\{")/, /\)/], // OLMo's, once its tokens are stripped
+  [/^(?:```|<)tool_code>?\s*(?:print\()?(?:default_api\.)?([\w.-]+)\(/, /[`>]/], // Gemini's and Gemma 3's
+  [/^\[(?:Calling tool|Tool call): ([\w.-]+)\(/i, /]/], // an earlier call, as some servers show it to the model
+  [/^call:([\w.-]+)\{/, /}/], // Gemma's, likewise
+  [/^function ?([\w.-]+)\n```json\n\{/, /`/], // DeepSeek V3's
+  [/^\[\s*\{\s*"([\w.-]+)"\s*:\s*\{/, /]/], // Apertus's
+  [/^(?:>>>)?([\w.-]+)(?::\d+)?\s?\{\s*["}]/, /}/], // Mistral's, Kimi's and Functionary's
+  [/^function call\s*\{\s*"name"\s*:\s*"([\w.-]+)"/, /}/], // GigaChat's
+  // JSON in a tag that the model made up.
+  [/^[<[＜][\w|｜▁]+[>\]＞]\s*\{\s*(?:"id"\s*:\s*"[^"]*",\s*)?"name"\s*:\s*"([\w.-]+)"\s*,\s*"arguments"/, /[>\]}＞]/],
+];
+/** The start of a call whose JSON broke before its arguments began, or that has Python's quotes. */
+export const BROKEN_JSON_CALL = /^[[\s]*\{\W*(?:type\W+function\W+)?name\W+?([\w.-]+)\W+(?:arguments|parameters)\b/;
