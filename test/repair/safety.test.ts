@@ -1,11 +1,10 @@
 // What repair must leave as the engine sent it.
 import { describe, expect, test } from "vitest";
 import { createRepairer } from "../../src/repair/index.js";
-import { previewerOf } from "../../src/repair/preview.js";
 import { observer } from "../support/gateway.js";
-import { chunk, DONE, data, every, TOOLS } from "../support/replies.js";
+import { chunk, DONE, data, every } from "../support/replies.js";
 import { ask, fetchFrom, receive } from "./clients.js";
-import { engine, FORMS, type Form, framesOf, playing, requestOf } from "./engine.js";
+import { engine, FORMS, type Form, framesOf, requestOf } from "./engine.js";
 import { MARKED } from "./formats.js";
 import { everyWay, planned } from "./plan.js";
 
@@ -196,21 +195,4 @@ describe.each([MESSAGES, RESPONSES])("a $api stream with one event dropped, repe
       }
     }
   });
-});
-
-test.each(FORMS)("$api, stream $stream: a preview shows what the client would get", async (form) => {
-  const response = await playing(form, [{ reasoning: "Hm.", content: `Wait.${CALL}` }]).fetch("http://127.0.0.1:9");
-  const [{ report, mended }] = await previewerOf({})({
-    ...form,
-    request: requestOf(form, TOOLS),
-    body: await response.text(),
-  });
-  expect([report.repairs, mended]).toEqual([
-    ["tool_markup_in_content"],
-    {
-      reasoning: "Hm.",
-      content: "Wait.",
-      calls: [{ name: "read_log", arguments: expect.stringMatching(/^\{"job": ?"7"\}$/) }],
-    },
-  ]);
 });

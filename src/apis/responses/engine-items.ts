@@ -3,7 +3,7 @@ import { indexOf, type Json, objectOf, stringOf } from "../../wire/json.js";
 import type { SentItem } from "./sent-item.js";
 
 /** An output item of the engine's. */
-export interface Item {
+export interface EngineItem {
   source: number;
   /** The events that announced it. They go out when its first text does. */
   openers: Frame[];
@@ -18,11 +18,11 @@ export interface Item {
 
 /** The engine's items, by try and by number, or by id where it gives no numbers. */
 export class EngineItems {
-  private readonly items = new Map<string, Item>();
-  private latest: Item | undefined;
+  private readonly items = new Map<string, EngineItem>();
+  private latest: EngineItem | undefined;
 
   /** Undefined for an event that is about no item. */
-  of({ type, output_index, item_id, item }: Json, source: number): Item | undefined {
+  of({ type, output_index, item_id, item }: Json, source: number): EngineItem | undefined {
     const { id, call_id } = objectOf(item);
     const names = [output_index ?? item_id ?? id, output_index ?? call_id].filter((name) => name !== undefined);
     if (names.length === 0 && !/\.(?:delta|done|added)$/.test(stringOf(type))) return undefined;

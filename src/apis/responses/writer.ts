@@ -3,7 +3,7 @@ import { indexOf, isObject, type Json, listOf, objectOf, stringOf } from "../../
 import { REPEAT_MARK } from "../fields.js";
 import { type Change, signsReasoning, type Writer } from "../writing.js";
 import { editItems, itemsOf, withOutput } from "./edit.js";
-import { EngineItems, type Item, ItemOrder } from "./engine-items.js";
+import { type EngineItem, EngineItems, ItemOrder } from "./engine-items.js";
 import { isArguments, type Part, type SentItem } from "./sent-item.js";
 import { SentOutput } from "./sent-output.js";
 
@@ -115,7 +115,7 @@ export class ResponsesWriter implements Writer {
     return type.endsWith(".delta") ? this.delta(item, frame, change) : this.within(item, frame, change);
   }
 
-  private delta(item: Item, frame: Frame, change: Change): Frame[] {
+  private delta(item: EngineItem, frame: Frame, change: Change): Frame[] {
     const { type, delta } = frame.document;
     const edited = change.editor(0, type === "response.output_text.delta" ? "content" : "reasoning")(delta);
     const text = edited?.kept ?? change.nextArguments(delta) ?? stringOf(delta);
@@ -132,7 +132,7 @@ export class ResponsesWriter implements Writer {
   }
 
   /** Any other event of an item. */
-  private within(item: Item, frame: Frame, change: Change): Frame[] {
+  private within(item: EngineItem, frame: Frame, change: Change): Frame[] {
     const { document } = frame;
     const type = stringOf(document.type);
     const before = item.openers.length === 0 && !item.sent ? this.reach(item) : [];
@@ -155,7 +155,7 @@ export class ResponsesWriter implements Writer {
     return [...before, this.placed(frame, item, item.sent.isEdited && !PART_ADDED.test(type) ? fields : undefined)];
   }
 
-  private done(item: Item, frame: Frame, change: Change): Frame[] {
+  private done(item: EngineItem, frame: Frame, change: Change): Frame[] {
     const given = objectOf(frame.document.item);
     const wasEmptied = item.hasStreamed && !item.sent;
     item.hasStreamed = true;
@@ -191,7 +191,7 @@ export class ResponsesWriter implements Writer {
   }
 
   /** Opens the item at the client, if it is not open. */
-  private reach(item: Item): Frame[] {
+  private reach(item: EngineItem): Frame[] {
     if (item.sent?.isOpen) return [];
     const before = this.events(this.output.endThought());
     const announced = objectOf(item.openers[0]?.document.item);
@@ -209,7 +209,7 @@ export class ResponsesWriter implements Writer {
   }
 
   /** The frame under its item's number and id at the client. */
-  private placed(frame: Frame, { sent, alias }: Item, fields?: Json): Frame {
+  private placed(frame: Frame, { sent, alias }: EngineItem, fields?: Json): Frame {
     const { document } = frame;
     const isPlaced = !this.renumbers || (indexOf(document.output_index, -1) === sent?.index && !alias);
     if (isPlaced && !fields) return frame;

@@ -1,5 +1,5 @@
 import type { Tag } from "../../dialects/form.js";
-import { folded, patternOf, type Slot, type Step, stepsOf } from "./tags.js";
+import { folded, patternOf, type Slot, stepsOf, type TagStep } from "./tags.js";
 
 type Slots = Partial<Record<Slot, string>>;
 
@@ -8,7 +8,7 @@ const WORD = /[\p{L}\p{M}\p{N}_.:/-]{0,256}/uy;
 const LONGEST_KEY = 256;
 
 /** A key, or a name that ends its tag, may hold anything but a newline up to this. Any other slot is one word. */
-function delimiterOf(slot: Slot, next: Step | undefined): string | undefined {
+function delimiterOf(slot: Slot, next: TagStep | undefined): string | undefined {
   if (typeof next !== "object" || !("literal" in next)) return undefined;
   return slot === "key" || (slot === "name" && next.literal === ">") ? next.literal : undefined;
 }
@@ -76,10 +76,10 @@ export class Cursor {
   }
 
   /** Where the steps end, or -1. */
-  private match(steps: readonly Step[], slots: Slots): number {
+  private match(steps: readonly TagStep[], slots: Slots): number {
     let at = this.runEnd(SPACE, this.at);
     for (let index = 0; index < steps.length && at >= 0; index++) {
-      const step = steps[index] as Step;
+      const step = steps[index] as TagStep;
       if (step === "space") at = this.runEnd(SPACE, at);
       else if ("literal" in step) at = this.literalEnd(step.literal, at);
       else {

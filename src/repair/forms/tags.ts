@@ -2,14 +2,14 @@
 
 export type Slot = "name" | "id" | "key" | "type" | "_";
 
-export type Step = { literal: string } | { slot: Slot } | "space";
+export type TagStep = { literal: string } | { slot: Slot } | "space";
 
 /** Look-alike characters as one, which the detector also takes them for. The length stays the same. */
 export const folded = (text: string) => text.replace(/[｜‖│∣]/g, "|").replaceAll("▁", "_");
 
-const compiled = new Map<string, Step[]>();
+const compiled = new Map<string, TagStep[]>();
 
-export function stepsOf(tag: string): Step[] {
+export function stepsOf(tag: string): TagStep[] {
   let steps = compiled.get(tag);
   if (steps === undefined) {
     const parts = folded(tag.trim()).split(/( +|\$(?:name|id|key|type|_))/);
@@ -19,7 +19,7 @@ export function stepsOf(tag: string): Step[] {
   return steps;
 }
 
-function toStep(part: string): Step {
+function toStep(part: string): TagStep {
   if (part.startsWith(" ")) return "space";
   return part.startsWith("$") ? { slot: part.slice(1) as Slot } : { literal: part };
 }

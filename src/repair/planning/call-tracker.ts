@@ -7,11 +7,10 @@ import type { TextField } from "../../wire/events.js";
 import type { Draft } from "../draft.js";
 import type { Markup } from "../forms/markup.js";
 import { folded } from "../forms/tags.js";
-import type { Policy } from "../plan.js";
 import { CallBlock } from "./call-block.js";
-import { endOf, isInPrompt, isPhrase, type MarkerQueue, type Sighting } from "./marker-queue.js";
+import { endOf, isPhrase, type MarkerQueue, type Sighting } from "./marker-queue.js";
+import { isInPrompt, mayCall, type Policy } from "./policy.js";
 import type { Thought } from "./thought.js";
-import { mayCall } from "./tool-calls.js";
 
 export const MARKUP_KIND = { reasoning: "tool_markup_in_reasoning", content: "tool_markup_in_content" } as const;
 
@@ -113,7 +112,7 @@ export class CallTracker {
     const { left } = this;
     if (!this.makesCalls) return "not_allowed";
     if (hit && !hit.exposed) return "quoted";
-    if (hit && isInPrompt(hit, this.policy.request)) return "echoed";
+    if (hit && isInPrompt(hit, this.policy)) return "echoed";
     if (left === undefined) return undefined;
     // Reasoning may draft a call, think on, and then make the real one.
     const between = this.draft.slice(left.end, Math.min(offset, left.end + 256));

@@ -1,19 +1,22 @@
 // Decides what to mend in one choice. It reads through the watcher's own ChoiceReader, so a reply is read once, and
 // whatever the detector takes for a mention is never touched.
+
+import type { Addition } from "../../apis/writing.js";
 import type { ChoiceReader } from "../../detect/choice.js";
 import type { Evidence } from "../../detect/evidence.js";
 import type { Kind } from "../../detect/kinds.js";
 import type { Refusal, Treatment } from "../../detect/report.js";
 import type { TextField } from "../../wire/events.js";
 import type { Draft } from "../draft.js";
-import type { Addition, Plan, Policy } from "../plan.js";
 import { MARKUP_KIND } from "./call-tracker.js";
 import { EngineCalls } from "./engine-calls.js";
 import { FieldPlan } from "./field-plan.js";
 import { FinalMends } from "./final-mends.js";
+import type { Policy } from "./policy.js";
 
-export class ChoicePlan implements Plan {
+export class ChoicePlan {
   readonly drafts: Record<TextField, Draft>;
+  /** Nothing more will be planned, and nothing need wait. */
   settled = false;
   private readonly fields: Record<TextField, FieldPlan>;
   private readonly engineCalls = new EngineCalls();
@@ -35,6 +38,7 @@ export class ChoicePlan implements Plan {
     };
   }
 
+  /** The engine's own calls must wait for `finish`, since their arguments may change. */
   get holdsCalls(): boolean {
     return !this.settled && this.policy.request.offersTools && this.policy.mends("invalid_tool_arguments");
   }
@@ -49,6 +53,7 @@ export class ChoicePlan implements Plan {
     this.fields[field].advance(false);
   }
 
+  /** A piece of one of the engine's own calls has come. The reader has it already. */
   call(index: number, name: string, json: string): void {
     if (this.holdsCalls) this.engineCalls.add(index, name, json);
     this.output();
@@ -58,6 +63,7 @@ export class ChoicePlan implements Plan {
     if (!this.settled) this.turnTo(undefined);
   }
 
+  /** How much of a field can be sent now. */
   safeLength(field: TextField): number {
     return this.settled || field !== this.writing ? this.drafts[field].length : this.fields[field].safeLength;
   }
@@ -66,12 +72,14 @@ export class ChoicePlan implements Plan {
     return this.passesPlainText(field);
   }
 
+  /** Whether text with no character that starts a marker may go out before the plan has seen it. */
   passesPlainText(field: TextField): boolean {
     if (this.settled || field !== this.writing) return this.settled;
     this.passes ||= this.fields[field].passesPlainText;
     return this.passes;
   }
 
+  /** `kinds` are all that the detector found. `whole`: the reply is not a stream. */
   finish(evidence: Evidence, kinds: readonly Kind[], whole: boolean): Addition | undefined {
     if (this.settled) return undefined;
     const { policy, reader, fields, engineCalls } = this;
@@ -83,11 +91,13 @@ export class ChoicePlan implements Plan {
     return Object.keys(addition).length > 0 ? addition : undefined;
   }
 
+  /** Leaves whatever was in doubt as it is. */
   settle(): void {
     this.settled = true;
     for (const draft of Object.values(this.drafts)) draft.endEdits();
   }
 
+  /** Whether the markup that the detector found in a field is only shown, and not meant as a call. */
   isQuoted(field: TextField, evidence: Evidence): boolean {
     const markup = evidence[field].leaks.find(({ role }) => role === "tool");
     if (this.finalMends?.refused.get(MARKUP_KIND[field]) === "quoted") return true;

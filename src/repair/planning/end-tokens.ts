@@ -5,8 +5,8 @@ import type { FieldReader } from "../../detect/text/field.js";
 import { promptQuotes } from "../../detect/text/leaks.js";
 import { nameOf } from "../../detect/text/vocabulary.js";
 import type { Draft } from "../draft.js";
-import type { Policy } from "../plan.js";
 import { endOf, isPhrase, type Sighting } from "./marker-queue.js";
+import type { Policy } from "./policy.js";
 
 const KIND = "eos_leak";
 const MAX_RUN = 256;

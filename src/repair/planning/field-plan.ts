@@ -5,11 +5,11 @@ import { firstVisible } from "../../detect/text/characters.js";
 import type { FieldReader, Hit } from "../../detect/text/field.js";
 import type { TextField } from "../../wire/events.js";
 import { Draft } from "../draft.js";
-import type { Policy } from "../plan.js";
 import { CallTracker } from "./call-tracker.js";
 import { EndTokens } from "./end-tokens.js";
 import { doubtFrom } from "./lead-in.js";
-import { endOf, isInPrompt, isPhrase, MarkerQueue, type Sighting } from "./marker-queue.js";
+import { endOf, isPhrase, MarkerQueue, type Sighting } from "./marker-queue.js";
+import { isInPrompt, type Policy } from "./policy.js";
 import { mayWrapJson } from "./structured.js";
 import { Thought } from "./thought.js";
 import { Wrappers } from "./wrappers.js";
@@ -100,7 +100,7 @@ export class FieldPlan {
   }
 
   private matters(hit: Sighting): boolean {
-    if (!hit.exposed || isInPrompt(hit, this.policy.request)) return this.thought.isClosedBy(hit);
+    if (!hit.exposed || isInPrompt(hit, this.policy)) return this.thought.isClosedBy(hit);
     const { roles, opens } = hit.marker;
     return roles.length !== 1 || roles[0] !== "tool" || (opens && this.calls.makesCalls);
   }

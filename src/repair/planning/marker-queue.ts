@@ -1,6 +1,4 @@
-import type { RequestFacts } from "../../apis/request.js";
 import type { Hit } from "../../detect/text/field.js";
-import { promptQuotes } from "../../detect/text/leaks.js";
 
 export interface Sighting extends Hit {
   /** The detector does not take it for a mention. */
@@ -11,10 +9,6 @@ export const endOf = ({ offset, seen }: Hit) => offset + seen.length;
 
 /** Such a marker is made of words. Nothing waits for one in mid-text, or most words would have to. */
 export const isPhrase = (text: string) => /^\w/.test(text);
-
-/** Only known markers are looked for: a reply may hold any number of different unknown ones, and each costs a search. */
-export const isInPrompt = (hit: Hit, request: RequestFacts) =>
-  hit.marker.origin === "table" && promptQuotes(hit, request);
 
 /** The markers of a field that have been seen, and wait until it is known whether they are an argument's text. */
 export class MarkerQueue {

@@ -1,7 +1,7 @@
 // An answer that had to be JSON, and is, but for a fence or a tag around it.
 import { checkSchema } from "../../detect/schema/index.js";
 import { type Json, parseJson } from "../../wire/json.js";
-import type { Policy } from "../plan.js";
+import type { Policy } from "./policy.js";
 
 const OPENER = /^(?:(`{3,}|~{3,})\w*|(`)|<([\w-]+)>)\s*/;
 

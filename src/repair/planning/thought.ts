@@ -4,9 +4,9 @@ import { promptQuotes } from "../../detect/text/leaks.js";
 import { FAMILIES } from "../../dialects/families.js";
 import type { TextField } from "../../wire/events.js";
 import type { Draft, Edit } from "../draft.js";
-import type { Policy } from "../plan.js";
 import { opensQuote, QUOTE_REACH } from "../quoting.js";
 import { endOf, isPhrase, type Sighting } from "./marker-queue.js";
+import type { Policy } from "./policy.js";
 
 const KIND = "think_marker_leak";
 const PHRASE_OPENERS = FAMILIES.flatMap(({ thinkOpen = [] }) => thinkOpen).filter(isPhrase);

@@ -4,9 +4,9 @@ import type { MadeCall } from "../../apis/writing.js";
 import type { Refusal } from "../../detect/report.js";
 import type { Json } from "../../wire/json.js";
 import type { Markup } from "../forms/markup.js";
-import type { Policy } from "../plan.js";
 import { declares, fitted } from "./arguments.js";
 import { isEchoed } from "./echo.js";
+import { mayCall, type Policy } from "./policy.js";
 
 /** Each is checked against its schema with an allowance of its own. */
 const MAX_CALLS = 128;
@@ -14,9 +14,6 @@ const ID_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01234
 
 /** Mistral's templates take only nine letters or digits, and markup does not always show which family wrote it. */
 const newCallId = () => Array.from({ length: 9 }, () => ID_CHARACTERS[randomInt(ID_CHARACTERS.length)]).join("");
-
-export const mayCall = (name: string, { request, allowsTool }: Policy) =>
-  request.allowsCallTo(name) && allowsTool(name);
 
 export function toolCallsIn({ calls, isBare }: Markup, policy: Policy): MadeCall[] | Refusal {
   const { request } = policy;

@@ -1,5 +1,5 @@
 import type { RequestFacts } from "../../apis/request.js";
-import { signsReasoning } from "../../apis/writing.js";
+import { type Addition, signsReasoning } from "../../apis/writing.js";
 import type { Evidence } from "../../detect/evidence.js";
 import { ReplyJudge } from "../../detect/judge.js";
 import { findAnomalies, type Kind } from "../../detect/kinds.js";
@@ -7,8 +7,8 @@ import type { Treatment } from "../../detect/report.js";
 import type { Finish, TextField } from "../../wire/events.js";
 import { objectOf } from "../../wire/json.js";
 import type { Mending } from "../mending.js";
-import type { Addition, Plan, Policy } from "../plan.js";
 import { ChoicePlan } from "../planning/choice-plan.js";
+import type { Policy } from "../planning/policy.js";
 
 /** What one frame has brought. */
 export interface Contents {
@@ -38,7 +38,7 @@ export class Planner extends ReplyJudge {
   /** Retry asks whether markup is quoted, so the text is kept even where nothing is mended. */
   forRetry = false;
   /** Null for a choice that is not mended. */
-  private readonly plans = new Map<number, Plan | null>();
+  private readonly plans = new Map<number, ChoicePlan | null>();
   private contents: Contents = { texts: [] };
   private replyId = "";
   private hasUsage = false;
@@ -155,7 +155,7 @@ export class Planner extends ReplyJudge {
     return evidence !== undefined && this.planOf(0)?.isQuoted(field, evidence) === true;
   }
 
-  planOf(choice: number): Plan | null {
+  planOf(choice: number): ChoicePlan | null {
     const known = this.plans.get(choice);
     const reader = known === undefined && !this.isStopped ? this.choice(choice) : undefined;
     if (reader === undefined) return known ?? null;
