@@ -11,7 +11,7 @@ const MAX_PEER_RATE = 0.75;
 /** About how many of an upstream's replies its usual rate rests on. */
 const WINDOW = 200;
 /** An upstream that is out gets one in so many of the requests that would be its share. */
-const TRIAL_SPACING = { failing: 16, recovering: 3 };
+const TRIAL_SPACING = { failing: 16, recovering: 2 };
 /** An upstream that is neither asked about nor heard from is forgotten after this many replies for each member. */
 const ABSENCE = 50;
 const MAX_MEMBERS = 256;
@@ -90,7 +90,7 @@ export class Pool {
       if (member) member.lastSeen = this.replies;
       if (!member?.ejection || (out.length + 1) * 2 > upstreams.length) continue;
       out.push(index);
-      const spacing = member.score > RETURN_SCORE - 1 ? TRIAL_SPACING.failing : TRIAL_SPACING.recovering;
+      const spacing = member.score > RETURN_SCORE - 0.5 ? TRIAL_SPACING.failing : TRIAL_SPACING.recovering;
       if (++member.requestsSinceTrial >= spacing * upstreams.length) trial ??= { index, member };
     }
     if (!trial) return (index) => out.includes(index);

@@ -15,7 +15,7 @@ type Labels = Record<string, string>;
 
 export interface Notification {
   status: "firing" | "resolved";
-  alerts: { labels: Labels; annotations: Labels }[];
+  alerts: { status: "firing" | "resolved"; labels: Labels; annotations: Labels }[];
 }
 
 export interface Sample {

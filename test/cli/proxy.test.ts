@@ -307,7 +307,7 @@ test.each([
   const env = {
     OTEL_EXPORTER_OTLP_ENDPOINT: receiver,
     OTEL_EXPORTER_OTLP_PROTOCOL: "http/json",
-    OTEL_TRACES_SAMPLER: "always_off",
+    OTEL_TRACES_SAMPLER: "ALWAYS_OFF",
   };
   const replies = [streamed(HEALTHY), FAULTY];
   const { url, metrics, child, done } = await startProxy(

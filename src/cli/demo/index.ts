@@ -1,5 +1,4 @@
-import { createServer } from "node:http";
-import { pipeline } from "node:stream/promises";
+import { createServer, type Server } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { NodeSDK } from "@opentelemetry/sdk-node";
 import { AlwaysOnSampler, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
@@ -12,18 +11,22 @@ import { UsageError } from "../errors.js";
 import { HOST_FLAG, listen, stopNow, stopSignal } from "../serving.js";
 import { print } from "../terminal.js";
 import { integer } from "../values.js";
-import { simulatedEngine } from "./engine.js";
-import { rates, timelines } from "./readback.js";
-import { answered, askAll, PATH, post } from "./users.js";
+import { REPLICA_FAULT, replayingEngine } from "./engine.js";
+import { answered, rates, timelines } from "./readback.js";
+import { outAndBack, startReplicas } from "./replicas.js";
+import { askAll, gateway, post } from "./traffic.js";
 
 const ROUNDS = 10;
+const FAULT_EVERY = 5;
 const SERVE_PAUSE_MS = 500;
+/** With --serve, a replica is broken and sound by turns, each for long enough that its alert fires and ends. */
+const REPLICA_FLIP_MS = 15 * 60_000;
 
 const SPEC = {
   name: "demo",
   usage: "[--serve]",
   about:
-    "Runs a simulated engine, an Express gateway with the middleware and the OpenTelemetry SDK, and a client.\nIt ends by showing how many more users get an answer with retry on.",
+    "Runs a simulated engine, an Express gateway with the middleware and the OpenTelemetry SDK, and a client.\nIt shows real engines' faults, what retry saves, and a bad replica that goes out and comes back.",
   flags: {
     serve: { help: "Keep the traffic and /metrics running" },
     ...HOST_FLAG,
@@ -31,14 +34,6 @@ const SPEC = {
   },
   example: "parsewatch demo --serve",
 } as const;
-
-function gatewayTo(engineUrl: string, send: typeof fetch, ...middleware: express.RequestHandler[]): express.Express {
-  return express().post(PATH, ...middleware, express.json(), async (req, res) => {
-    const reply = await post(engineUrl, req.body, send);
-    res.status(reply.status).type(reply.headers.get("content-type") ?? "text/plain");
-    await pipeline(reply.body ?? [], res);
-  });
-}
 
 function startSdk(): InMemorySpanExporter {
   const exporter = new InMemorySpanExporter();
@@ -58,19 +53,22 @@ export const run = command(SPEC, async ({ serve, host, port }) => {
   if (!serve && (host || port)) throw new UsageError("--host and --port need --serve");
   const metricsPort = serve ? (integer(port, "port", 0, 65535) ?? 9464) : 0;
   const spans = startSdk();
-  const engine = simulatedEngine();
-  const gateway = createServer();
-  const retrier = createServer();
   const metrics = createServer(express().get("/metrics", metricsHandler()));
+  const servers = [metrics];
+  function start(server: Server): Promise<string> {
+    servers.push(server);
+    return listen(server, 0);
+  }
   try {
     const metricsUrl = `${await listen(metrics, metricsPort, host)}/metrics`;
-    const engineUrl = await listen(engine, 0);
-    const url = await listen(
-      gateway.on("request", gatewayTo(engineUrl, fetch, parsewatch({ upstream: "simulated" }))),
-      0,
-    );
+    const engineUrl = await start(replayingEngine((count) => count % FAULT_EVERY === 0));
+    const url = await start(gateway((req) => post(engineUrl, req.body), parsewatch({ upstream: "simulated" })));
 
-    await print("The engine is simulated: no model runs. Every fifth reply of each model shows a known fault.", "");
+    await print(
+      "The engine is simulated: it replays what real engines sent for a scripted model.",
+      "Every fifth reply of each model shows a fault.",
+      "",
+    );
     const watching = await askAll(url, ROUNDS);
     await print(
       ...timelines(spans.getFinishedSpans()),
@@ -78,16 +76,17 @@ export const run = command(SPEC, async ({ serve, host, port }) => {
       ...rates(await (await fetch(metricsUrl)).text()),
     );
 
-    const repairer = createRepairer({ upstream: "simulated-retried", retry: { times: 2 } });
-    const retrying = await askAll(
-      await listen(retrier.on("request", gatewayTo(engineUrl, repairer.fetch())), 0),
-      ROUNDS,
-    );
+    const retrying = createRepairer({ upstream: "simulated-retried", retry: { times: 2 } }).fetch();
+    const retried = await askAll(await start(gateway((req) => post(engineUrl, req.body, retrying))), ROUNDS);
     await print(
       "",
       "The same engine again, behind createRepairer({ retry: { times: 2 } }).fetch():",
-      ...answered({ "watching only": watching, "with retry": retrying }),
+      ...answered("gateway", { "watching only": watching, "with retry": retried }),
     );
+
+    const replicas = await startReplicas(start);
+    await print("", `${REPLICA_FAULT.title}. The balancer asks createHealth():`);
+    await print(...answered("stage", await outAndBack(replicas)));
     if (!serve) return 0;
 
     let running = true;
@@ -96,11 +95,12 @@ export const run = command(SPEC, async ({ serve, host, port }) => {
     });
     await print("", `Traffic continues. Metrics are at ${metricsUrl}; stop with Ctrl-C.`);
     while (running) {
-      await Promise.all([askAll(url, 1), sleep(SERVE_PAUSE_MS)]);
+      replicas.isBroken = Math.floor(performance.now() / REPLICA_FLIP_MS) % 2 === 0;
+      await Promise.all([askAll(url, 1), replicas.ask(3), sleep(SERVE_PAUSE_MS)]);
       spans.reset();
     }
     return 0;
   } finally {
-    for (const server of [metrics, gateway, retrier, engine]) stopNow(server);
+    for (const server of servers) stopNow(server);
   }
 });

@@ -1,7 +1,7 @@
-// The demo's output. All of it is read back from the exported spans and from /metrics.
+// The demo's output. The timelines and rates are read back from the exported spans and from /metrics.
 import type { ReadableSpan } from "@opentelemetry/sdk-trace-base";
 import { percent, table } from "../terminal.js";
-import { SCENARIOS } from "./scenarios.js";
+import { FAULTS } from "./engine.js";
 
 const WIDTH = 32;
 
@@ -28,7 +28,7 @@ function timeline(root: ReadableSpan, spans: ReadableSpan[]): string[] {
 export function timelines(spans: ReadableSpan[]): string[] {
   const roots = spans.filter(({ name }) => name === "parsewatch.response");
   const isFaulty = (span: ReadableSpan) => stringsOf(span, "parsewatch.anomalies").length > 0;
-  const shown = SCENARIOS.map(({ title, request }) => ({
+  const shown = FAULTS.map(({ title, request }) => ({
     title,
     root: roots.find((span) => isFaulty(span) && span.attributes["gen_ai.request.model"] === request.model),
   }));
@@ -61,4 +61,13 @@ export function rates(page: string): string[] {
       return [model, kind, `${value} of ${replies}`, percent(value / replies)];
     });
   return table([["model", "kind", "replies", "rate"], ...rows.sort()]);
+}
+
+/** `groups` says for each user whether an answer came. */
+export function answered(heading: string, groups: Record<string, boolean[]>): string[] {
+  const rows = Object.entries(groups).map(([name, users]) => {
+    const count = users.filter(Boolean).length;
+    return [name, `${count} of ${users.length}`, percent(count / users.length)];
+  });
+  return table([[heading, "users who got an answer", "share"], ...rows]);
 }
