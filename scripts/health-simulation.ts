@@ -29,8 +29,11 @@ export class Fleet {
   readonly health = new HealthTracker();
   /** The share of all requests that one client sends. Its prompt always fails, and it sticks to the last candidate. */
   stuckShare = 0;
+  /** Whether that client sends the same prompt each time, or a new bad one. */
+  stuckRepeats = true;
   private readonly random: () => number;
   private turn = 0;
+  private prompts = 0;
 
   /** `rates` has each replica's share of harmed replies, and may be changed between runs. */
   constructor(
@@ -53,7 +56,8 @@ export class Fleet {
       const name = candidates.at(isStuck ? -1 : this.turn++ % candidates.length) as string;
       const isHarmed = isStuck || this.random() < (this.rates[name] ?? 0);
       const before = this.health.ejections.size;
-      this.health.observe(replyOf(name, isHarmed));
+      const prompt = isStuck && this.stuckRepeats ? "stuck" : String(++this.prompts);
+      this.health.observe(replyOf(name, isHarmed), [prompt]);
       seen.served.set(name, (seen.served.get(name) ?? 0) + 1);
       seen.harmed += Number(isHarmed);
       seen.ejections += Number(this.health.ejections.size > before);
@@ -93,8 +97,9 @@ export function ejectsAtSharedOnset(rate: number, seed: number): boolean {
   return fleet.run(2000).ejections > 0;
 }
 
-export function ejectsForStuckClient(share: number, seed: number): boolean {
+export function ejectsForStuckClient(share: number, repeats: boolean, seed: number): boolean {
   const fleet = warmedUp(seed);
   fleet.stuckShare = share;
+  fleet.stuckRepeats = repeats;
   return fleet.run(3000).ejections > 0;
 }

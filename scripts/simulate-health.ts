@@ -25,5 +25,9 @@ for (const rate of [0.3, 1])
   console.log(`  ${percent(rate)}: ${shareOfSeeds((seed) => ejectsAtSharedOnset(rate, seed))}`);
 
 console.log("One client's bad prompt sticks to one replica. By its share of 3,000 requests, runs with an ejection");
-for (const share of [0.01, 0.02, 0.05])
-  console.log(`  ${percent(share)}: ${shareOfSeeds((seed) => ejectsForStuckClient(share, seed))}`);
+for (const repeats of [true, false]) {
+  for (const share of repeats ? [0.05, 0.5] : [0.01, 0.02, 0.05]) {
+    const ejecting = shareOfSeeds((seed) => ejectsForStuckClient(share, repeats, seed));
+    console.log(`  ${percent(share)}, ${repeats ? "the same prompt" : "a new bad prompt each time"}: ${ejecting}`);
+  }
+}

@@ -2,6 +2,7 @@ import { SPECS } from "../detect/kinds.js";
 import { toLabel } from "../detect/limits.js";
 import type { Verdict } from "../detect/report.js";
 import { type Ejection, Pool } from "./pool.js";
+import { promptKeyOf } from "./repeats.js";
 
 /** Clients choose the models' names, so the one that was used least recently is dropped past this many. */
 const MAX_MODELS = 1000;
@@ -28,15 +29,15 @@ export class HealthTracker implements Health {
     return upstreams.filter((_, index) => !isAvoided?.(index));
   };
 
-  /** The verdicts on the choices of one reply. */
-  observe(verdicts: readonly Verdict[]): void {
+  /** The verdicts on the choices of one reply, and the texts of its prompt. */
+  observe(verdicts: readonly Verdict[], prompt: readonly string[] = []): void {
     const [first] = verdicts;
     if (!first) return;
     const isHarmed = verdicts.some(({ report }) => report.anomalies.some(({ kind }) => SPECS[kind].harm !== "none"));
     const { outcome } = first.report;
     // A reply that could not be read, or that its client left, says nothing in the upstream's favour.
     if (isHarmed || (outcome !== "unreadable" && outcome !== "interrupted"))
-      this.poolOf(first.requestModel).observe(first.report, isHarmed);
+      this.poolOf(first.requestModel).observe(first.report, isHarmed, promptKeyOf(prompt));
   }
 
   private poolOf(model: string): Pool {

@@ -1,11 +1,12 @@
 // One model's upstreams, each tested against the others. docs/health.md gives the error rates.
+import { FailedPrompts } from "./repeats.js";
 
 /** The CUSUM score at which an upstream goes out. One that is like its peers reaches it less than once in e^15 replies. */
 const OUT_SCORE = 15;
 /** The score that clean trials must work off. It takes about 30 in a row. */
 const RETURN_SCORE = 7;
-/** The log-likelihood ratio that the comparison over the same stretch of time must reach: about one chance in 4,000. */
-const CONCURRENT_EVIDENCE = 6;
+/** The log-likelihood ratio that the comparison over the same stretch of time must reach: about one chance in 20,000. */
+const CONCURRENT_EVIDENCE = 7.5;
 /** Above this share of harm among the peers, no upstream can be much worse than they are. */
 const MAX_PEER_RATE = 0.75;
 /** About how many of an upstream's replies its usual rate rests on. */
@@ -76,6 +77,7 @@ export class Pool {
   private readonly members = new Map<string, Member>();
   /** Every reply of a member that was in. */
   private readonly total = emptySample();
+  private readonly failedPrompts = new FailedPrompts();
   private replies = 0;
 
   /** The pool keeps its members that are out in `ejections`, which all pools share. */
@@ -98,11 +100,12 @@ export class Pool {
     return (index) => index !== trial.index;
   }
 
-  observe(labels: Ejection, isHarmed: boolean): void {
+  observe(labels: Ejection, isHarmed: boolean, promptKey: number | undefined): void {
     if (++this.replies % ABSENCE === 0) this.forgetAbsent();
     const member = this.memberOf(labels.upstream);
     if (!member) return;
     member.lastSeen = this.replies;
+    if (promptKey !== undefined && this.failedPrompts.isRepeat(promptKey, labels.upstream, isHarmed)) return;
     if (member.ejection) this.judgeTrial(member, isHarmed);
     else {
       if (isHarmed || member.suspicion) this.judge(member, labels, isHarmed);

@@ -1,4 +1,5 @@
 import { withoutQuery } from "../apis/index.js";
+import { promptTexts } from "../apis/prompt.js";
 import type { RequestFacts } from "../apis/request.js";
 import type { Report, Treatment, Verdict } from "../detect/report.js";
 import { harmsOf, resultOf } from "../telemetry/points.js";
@@ -74,7 +75,7 @@ export class Publisher {
       traceId = recorder.reply(verdicts, treatments, index === 0 ? source : undefined, sinks) ?? traceId;
       this.countRequest(setup, verdicts, sinks);
       if (health) {
-        if (!told.has(health)) health.observe(verdicts);
+        if (!told.has(health)) health.observe(verdicts, promptTexts(request.api.ask(request.body, source.route.url)));
         told.add(health);
         recorder.ejections(health.ejections);
       }

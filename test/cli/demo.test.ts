@@ -20,7 +20,7 @@ test("the demo shows each fault, what retry saves, and a replica that goes out a
   }
   expect(stdout).toMatch(/watching only +42 of 50 +84.0%\nwith retry +50 of 50 /);
   expect(stdout).toMatch(
-    /until it goes out +\d+ of [12]\d +66.7%\n.*only trials +59 of 60 .*\n.*comes back +(\d{3}) of \1 /,
+    /until it goes out +\d+ of [123]\d .*\n.*only trials +59 of 60 .*\n.*comes back +(\d{3}) of \1 /,
   );
 
   const replies = async () => sumOf(await (await fetch(url)).text(), "parsewatch_responses_total");

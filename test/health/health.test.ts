@@ -9,7 +9,9 @@ import {
   replyOf,
 } from "../../scripts/health-simulation.js";
 import { HealthTracker } from "../../src/health/health.js";
+import { promptKeyOf } from "../../src/health/repeats.js";
 import { createHealth, createWatcher, parsewatch } from "../../src/index.js";
+import { outlineOf } from "../../src/wire/outline.js";
 import { gateway, observer } from "../support/gateway.js";
 import { runs } from "../support/property.js";
 import { bodyOf, HEALTHY, MISROUTED, PATHS, REQUEST, streamed, wireOf } from "../support/replies.js";
@@ -42,9 +44,9 @@ test.each([0, 0.035, 0.3, 1])("replicas that all harm %d of their replies stay i
   expect(SEEDS.filter((seed) => ejectsAtSharedOnset(rate, seed))).toEqual([]);
 });
 
-test("a stuck client with 1% of the traffic takes no replica out, and one with 20% does", () => {
-  expect(SEEDS.filter((seed) => ejectsForStuckClient(0.01, seed))).toEqual([]);
-  expect(SEEDS.filter((seed) => ejectsForStuckClient(0.2, seed))).toEqual(SEEDS);
+test("a stuck client that repeats one bad prompt takes no replica out, but one with ever new bad prompts does", () => {
+  expect(SEEDS.filter((seed) => ejectsForStuckClient(0.2, true, seed))).toEqual([]);
+  expect(SEEDS.filter((seed) => ejectsForStuckClient(0.2, false, seed))).toEqual(SEEDS);
 });
 
 test("a burst of faults accuses nobody while the peers have no replies to compare", () => {
@@ -104,6 +106,13 @@ test.each(["interrupted", "unreadable"])("a trial that is %s does not count as c
   expect(fleet.out).toEqual(["c"]);
 });
 
+test("a prompt has one key, whether it was parsed whole or in outline", () => {
+  const json = JSON.stringify(["Be brief.", `${"é\n\u0001😀".repeat(2000)} Thanks.`]);
+  const [whole, outline] = [json, outlineOf(Buffer.from(json)).toString()].map((text) => JSON.parse(text));
+  expect(promptKeyOf(outline)).toBe(promptKeyOf(whole));
+  expect(promptKeyOf(["Be brief.", "Thanks."])).not.toBe(promptKeyOf(whole));
+});
+
 test("property: the result keeps its order, is never empty, and lacks at most half unless it is a trial", () => {
   const rates = fc.array(fc.constantFrom(0, 0.02, 0.4, 1), { minLength: 1, maxLength: 7 });
   const asked = fc.shuffledSubarray([..."0123456789"], { minLength: 1 });
@@ -143,6 +152,22 @@ test("the watcher feeds it, and the gauge follows in prom-client and OpenTelemet
   expect(await gaugesAfter(1)).toEqual([1, 1]);
   broken.clear();
   expect(await gaugesAfter(400)).toEqual([0, 0]);
+});
+
+test("a long prompt that fails on one upstream counts again once another has answered it", async () => {
+  const health = createHealth();
+  const upstream = ({ headers }) => headers["x-engine"];
+  const { play } = await gateway({ health, upstream });
+  const long = { ...REQUEST, messages: [{ role: "user", content: `Why? ${"é\n".repeat(2000)} Thanks.` }] };
+  async function candidatesAfter(peersRequest: object) {
+    for (let round = 0; round < 20; round++) {
+      await play(wireOf("chat", HEALTHY), peersRequest, { "x-engine": "a" });
+      await play(wireOf("chat", MISROUTED), long, { "x-engine": "b" });
+    }
+    return health.filter(["a", "b"], REQUEST.model);
+  }
+  expect(await candidatesAfter(REQUEST)).toEqual(["a", "b"]);
+  expect(await candidatesAfter(long)).toEqual(["a"]);
 });
 
 test("two watchers of one reply tell a shared health once, and not of the kinds that they ignore", async () => {

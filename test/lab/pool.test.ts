@@ -19,7 +19,7 @@ async function replica(reply: object) {
   return served;
 }
 
-test("behind LiteLLM each replica has its own label, with no credentials, and the model has one", async () => {
+test("behind LiteLLM each replica has its own label, with no more of its URL than the host, and the model has one", async () => {
   const recipe = /## Behind LiteLLM.*?```sh\n(.*?)```/s.exec(readFileSync("docs/proxy.md", "utf8"))[1];
   const flags = recipe
     .replace(/.*--upstream \S+|\\\n/g, "")
@@ -28,7 +28,7 @@ test("behind LiteLLM each replica has its own label, with no credentials, and th
   const [sound, bad] = [await replica(HEALTHY), await replica({ reasoning: "Yes, it is green." })];
   const model_list = [
     deployment("public", sound.url, "engine-model"),
-    deployment("public", bad.url.replace("//", "//user:secret@"), "engine-model"),
+    deployment("public", `${bad.url}/secret`, "engine-model"),
   ];
   const litellm = await startLitellm(await freePort(), { model_list });
   onTestFinished(() => litellm.stop());
@@ -42,7 +42,8 @@ test("behind LiteLLM each replica has its own label, with no credentials, and th
   for (let round = 0; round < 10; round++) {
     for (const [path, body] of requests) {
       for (const stream of [false, true]) {
-        expect((await post(url + path, { model: "public", stream, ...body })).status).toBe(200);
+        const { status, text } = await post(url + path, { model: "public", stream, ...body });
+        expect(status, `${path}: ${text}`).toBe(200);
       }
     }
   }

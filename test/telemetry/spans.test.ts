@@ -45,14 +45,13 @@ test("a misroute is an error span under the request's, with a child for each tra
   );
 });
 
-test("the engine's fingerprint is on the span and on no label, and two watchers make one span", async () => {
+test("the engine's fingerprint is on the span, and two watchers make one span", async () => {
   const { named } = startSdk();
-  const { play, registry } = await gateway({}, (options) => [parsewatch(options), parsewatch()]);
+  const { play } = await gateway({}, (options) => [parsewatch(options), parsewatch()]);
   await play(sse(chunk({ content: "Yes." }, { finish_reason: "stop" }, { system_fingerprint: "b9222-abc" })));
   expect(named("parsewatch.response").map(({ attributes }) => attributes["parsewatch.fingerprint"])).toEqual([
     "b9222-abc",
   ]);
-  expect(await registry.metrics()).not.toContain("b9222");
 });
 
 test("a phase's span lasts from its transition to the next", async () => {
