@@ -52,7 +52,9 @@ function mendingOf(flags: Flags): Settings["mending"] {
   if (!repair && tools) throw new UsageError("--repair-tool needs --repair");
   if (models?.includes("")) throw new UsageError("--repair-model needs a name");
   if (tools?.includes("")) throw new UsageError("--repair-tool needs a name");
-  return repair ? { kinds: kinds?.map((kind) => choice(kind, "repair-kind", MENDABLE)), models, tools } : undefined;
+  return repair
+    ? { kinds: kinds?.map((kind) => choice(kind, "repair-kind", MENDABLE)), models, ...(tools && { tools }) }
+    : undefined;
 }
 
 function retryOf(flags: Flags): Settings["retry"] {
