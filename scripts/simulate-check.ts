@@ -2,7 +2,7 @@
 import { markdownTable } from "../src/cli/markdown.js";
 import { type Engine, HEALTHY, NOISY, type Rates, simulate } from "./check-simulation.js";
 
-const checks = Number(process.argv[2] ?? 4000);
+const checks = Number(process.argv[2] ?? 2000);
 
 const everywhere = (rates: Rates): Engine => ({ rates: { ...HEALTHY.rates, ...rates } });
 const inOneScenario = (only: Rates): Engine => ({ ...HEALTHY, only });
@@ -13,6 +13,8 @@ const TRIALS: [title: string, engine: Engine, baseline?: Engine][] = [
   ["Alone: 10% misroutes", everywhere({ misroute: 0.1 })],
   ["Alone: 15% misroutes", everywhere({ misroute: 0.15 })],
   ["Alone: 25% misroutes in one scenario", inOneScenario({ misroute: 0.25 })],
+  ["Alone: healthy, but makes half of the calls", everywhere({ no_call: 0.5 })],
+  ["Alone: makes a tenth of the calls", everywhere({ no_call: 0.9 })],
   ["Baseline: both healthy", HEALTHY, HEALTHY],
   ["Baseline: both equally faulty", NOISY, NOISY],
   ["Baseline: misroutes from 1% to 5%", everywhere({ misroute: 0.05 }), HEALTHY],

@@ -3,7 +3,7 @@ import { FAMILIES } from "../../../dialects/families.js";
 import type { Observation } from "../evidence.js";
 import type { CheckFinding } from "./findings.js";
 import type { ModelTraits } from "./model.js";
-import { afterThought, holdsAny, markersOf, THINK_OPENERS } from "./raw-output.js";
+import { afterThought, callsIn, holdsAny, markersOf, THINK_OPENERS } from "./raw-output.js";
 import type { CheckRun } from "./run.js";
 
 /** "reasoning" and "tools" are the two parsers. "own" is for a finding that is its own explanation. */
@@ -33,6 +33,10 @@ const KNOCK_ON = [
 
 const most = <Item>(items: Item[], holds: (item: Item) => unknown) => items.filter(holds).length > items.length / 2;
 
+/** Where an API has no raw output, a deleted call looks like a misroute or a refusal. The chat samples tell. */
+const dropsCalls = (samples: Observation[]) =>
+  samples.some(({ symptoms }) => symptoms.some(({ kind }) => kind === "dropped_output"));
+
 /** The model ended inside a thought, so no parser could have known where its answer began. */
 function leftThoughtOpen({ transcript, thinking }: Observation, { promptOpens }: ModelTraits): boolean | undefined {
   if (!transcript?.raw) return undefined;
@@ -45,14 +49,13 @@ function causeOfMisrouting({ cases, conditions }: CheckFinding, run: CheckRun, t
   const known = cases.map((one) => leftThoughtOpen(one, traits)).filter((isOpen) => isOpen !== undefined);
   if (known.length > 0) return most(known, Boolean) ? "open-thought" : "reasoning";
   if (traits.thinks === false || conditions.includes("only with thinking off")) return "reasoning";
-  // Where an API has no raw output, a deleted call looks like a misroute. The chat samples tell them apart.
-  const dropsCalls = run.server.samples.some(({ symptoms }) => symptoms.some(({ kind }) => kind === "dropped_output"));
-  return dropsCalls ? "tools" : "misroute-unexplained";
+  return dropsCalls(run.server.samples) ? "tools" : "misroute-unexplained";
 }
 
 function causeOfMissingCalls({ server }: CheckRun, others: Cause[]): Cause {
-  const lostSome = server.samples.some(({ symptoms }) => symptoms.some(({ kind }) => kind === "dropped_output"));
-  if (lostSome || others.includes("tools")) return "tools";
+  const raws = server.samples.flatMap(({ transcript }) => transcript?.raw || []);
+  if (others.includes("tools") || dropsCalls(server.samples)) return "tools";
+  if (raws.length > 0 && !raws.some(callsIn)) return "no-call-written";
   return others.find((cause) => cause === "reasoning" || cause === "special-tokens") ?? "no-call-written";
 }
 

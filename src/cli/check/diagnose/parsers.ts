@@ -3,6 +3,7 @@ import type { Family } from "../../../dialects/dialect.js";
 import { code } from "../../markdown.js";
 import { type Engine, type Fix, type ParserRole, setting } from "../engines/engine.js";
 import { ENGINES } from "../engines/index.js";
+import type { Observation } from "../evidence.js";
 import type { ModelTraits } from "./model.js";
 import type { CheckRun } from "./run.js";
 
@@ -61,23 +62,28 @@ function isKnownRight(role: ParserRole, { server }: CheckRun, traits: ModelTrait
   return candidates(engine, role, traits)[0]?.name === parsers[role];
 }
 
-/** Whether the parser did its work in most of the replies that needed it, under every condition. */
-function mostlyWorks(role: ParserRole, { server, scenarios }: CheckRun): boolean {
-  const relevant = server.observations.filter(({ scenario, outcome }) => {
-    return outcome !== "busy" && outcome !== "cut" && (role === "reasoning" || scenarios[scenario]?.call === "wanted");
-  });
-  const groups = [true, false].flatMap((stream) =>
-    ["on", "off"].map((thinking) => relevant.filter((one) => one.stream === stream && one.thinking === thinking)),
-  );
-  const harmless =
-    role === "tools" ? /think_marker|_reasoning$|eos_leak/ : /tool_(?!markup_in_reasoning)|dropped|eos_leak|unexpected/;
-  return groups.every((group) => {
-    const replies = role === "tools" ? group : group.filter(({ outcome }) => outcome === "completed");
-    const sound = replies.filter(
-      ({ symptoms, called }) => (called || role === "reasoning") && symptoms.every(({ kind }) => harmless.test(kind)),
-    );
-    return sound.length >= replies.length * 0.6 && relevant.length > 0;
-  });
+/** The kinds that do not speak against each parser. */
+const OTHERS_FAULTS = {
+  tools: /think_marker|_reasoning$|eos_leak/,
+  reasoning: /tool_(?!markup_in_reasoning)|dropped|eos_leak|unexpected/,
+};
+const MOST_REPLIES = 0.6;
+
+/** Whether the parser did its work in most replies that needed it, with thinking on and with it off. */
+function works(role: ParserRole, { server, scenarios }: CheckRun, stream: boolean): boolean {
+  const needsIt = ({ scenario, outcome }: Observation) =>
+    role === "tools" ? scenarios[scenario]?.call === "wanted" && outcome !== "busy" : outcome === "completed";
+  const isSound = ({ symptoms, called }: Observation) =>
+    (called || role === "reasoning") && symptoms.every(({ kind }) => OTHERS_FAULTS[role].test(kind));
+  const replies = server.observations.filter((one) => one.stream === stream && needsIt(one));
+  const groups = [true, false].map((isOff) => replies.filter(({ thinking }) => isOff === (thinking === "off")));
+  return replies.length > 0 && groups.every((group) => group.filter(isSound).length >= group.length * MOST_REPLIES);
+}
+
+/** A parser for another call form reads none. One for another way of thinking can be right in half of the cases. */
+function seemsRight(role: ParserRole, run: CheckRun): boolean {
+  const [streamed, whole] = [works(role, run, true), works(role, run, false)];
+  return role === "tools" ? streamed || whole : streamed && whole;
 }
 
 function instruction(engine: Engine, role: ParserRole, run: CheckRun, traits: ModelTraits): string | undefined {
@@ -113,11 +119,11 @@ export function parserRemedy(role: ParserRole, run: CheckRun, traits: ModelTrait
   const fix = flagsFor(engine, role, run, traits);
   if (isKnownRight(role, run, traits) && !fix?.set["--chat-template"])
     return { advice: `The right parser is set, so no flag helps. ${SAFETY_NET}` };
-  if (mostlyWorks(role, run) && !parsers)
+  if (seemsRight(role, run) && !parsers)
     return {
       advice: `The parser reads most replies rightly, so it is likely the right one, and no flag helps. ${SAFETY_NET}`,
     };
-  const caveat = parsers ? "" : ` If it already runs so, no flag helps: ${SAFETY_NET}`;
+  const caveat = parsers || !works(role, run, false) ? "" : ` If it already runs so, no flag helps: ${SAFETY_NET}`;
   return {
     advice: `${guess}${instruction(engine, role, run, traits)}${caveat}`,
     fix: isDecided(role, traits) ? fix : undefined,
@@ -126,7 +132,7 @@ export function parserRemedy(role: ParserRole, run: CheckRun, traits: ModelTrait
 
 /** One broken parser can hide the other's faults. This is the other's flags, unless it was seen to work. */
 export function hiddenParserFix(role: ParserRole, run: CheckRun, traits: ModelTraits): Fix | undefined {
-  const isUnproven = role === "tools" && run.scenarios.some(({ call }) => call === "wanted") && !mostlyWorks(role, run);
+  const isUnproven = role === "tools" && run.scenarios.some(({ call }) => call === "wanted") && !seemsRight(role, run);
   if (!isUnproven || isKnownRight(role, run, traits) || !isDecided(role, traits)) return undefined;
   return flagsFor(run.server.identity.engine, role, run, traits);
 }

@@ -23,9 +23,10 @@ async function fetchText(client: Client, api: CheckedApi, url: URL, body?: strin
   }
 }
 
-export function endpointsAt(client: Client, address: Address, api: CheckedApi): Endpoints {
+/** With chat's headers, since Anthropic's make Dynamo list its models without their owner. */
+export function endpointsAt(client: Client, address: Address): Endpoints {
   const text: Endpoints["text"] = async (path, body) => {
-    const reply = await fetchText(client, api, address.at(path), body && JSON.stringify(body));
+    const reply = await fetchText(client, "chat", address.at(path), body && JSON.stringify(body));
     return reply.status === 200 ? reply.text : "";
   };
   return { text, json: async (path, body) => objectOf(parseJson(await text(path, body))) };

@@ -46,7 +46,7 @@ async function connect(address: Address, settings: CheckSettings, preferredModel
   const model =
     settings.model ??
     (unnamed ? await findModel(client, address, unnamed.api, preferredModel) : listed(variants.map(modelOf)));
-  const endpoints = endpointsAt(client, address, api);
+  const endpoints = endpointsAt(client, address);
   const evidence: ServerEvidence = {
     address: `${address}`,
     model,
