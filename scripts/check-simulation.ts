@@ -3,7 +3,7 @@ import { Score } from "../src/cli/check/diagnose/counts.js";
 import { againstBaseline, againstLimit, DEFAULT_MAX_RATE } from "../src/cli/check/diagnose/rules.js";
 import type { Observation } from "../src/cli/check/evidence.js";
 import { builtInScenarios } from "../src/cli/check/gather/plan.js";
-import { defaultCount, type Job, sample } from "../src/cli/check/gather/sampling.js";
+import { defaultCount, type PlannedRequest, sample } from "../src/cli/check/gather/sampling.js";
 import type { Kind } from "../src/detect/kinds.js";
 
 /** The chance of each thing in one request. */
@@ -61,7 +61,7 @@ export async function simulate({ engine, baseline, count }: Trial, checks: numbe
   let requests = 0;
   for (let done = 0; done < checks; done++) {
     const [ours, theirs] = [new Score(SCENARIOS), new Score(SCENARIOS)];
-    async function run(jobs: Iterable<Job>): Promise<void> {
+    async function run(jobs: Iterable<PlannedRequest>): Promise<void> {
       for (const { scenario } of jobs) {
         ours.add(reply(engine, scenario, random));
         if (baseline) theirs.add(reply(baseline, scenario, random));

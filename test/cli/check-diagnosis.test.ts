@@ -11,6 +11,7 @@ import { ENGINES, UNKNOWN_ENGINE } from "../../src/cli/check/engines/index.js";
 import { rawOutputOf } from "../../src/cli/check/gather/observe.js";
 import { builtInScenarios } from "../../src/cli/check/gather/plan.js";
 import { asMarkdown } from "../../src/cli/check/print/markdown.js";
+import { WEATHER } from "../../src/cli/check/tools.js";
 import { printable } from "../../src/cli/terminal.js";
 import { data } from "../support/replies.js";
 
@@ -25,7 +26,7 @@ const TURN = "<|im_start|>user\nParis?<|im_end|>\n<|im_start|>assistant\n";
 const QWEN3 = {
   on: TURN,
   off: `${TURN}<think></think>`,
-  toolLoop: `Get the current weather ${TURN}marmalade${JSON_CALL}`,
+  toolLoop: `${WEATHER.description} ${TURN}marmalade${JSON_CALL}`,
 };
 
 const said = (raw: string, got = {}) => ({ raw, reasoning: "", content: "", calls: "", ...got });
@@ -137,7 +138,7 @@ test("vLLM's own chat template is part of the fix only if the prompt lacks the t
     return diagnosed({ prompts, spoil: dropsCalls(DEEPSEEK_CALL) }).fix.set;
   };
   expect(fixWith("")).toMatchObject({ "--tool-call-parser": "deepseek_v31", "--chat-template": expect.any(String) });
-  expect(fixWith("Get the current weather")).not.toHaveProperty("--chat-template");
+  expect(fixWith(WEATHER.description)).not.toHaveProperty("--chat-template");
 });
 
 test.each([

@@ -10,9 +10,9 @@ import { DEFAULT_MAX_RATE } from "./diagnose/rules.js";
 import { Address, CHECKED_APIS, type CheckedApi } from "./gather/address.js";
 import { gather } from "./gather/index.js";
 import { builtInScenarios, ownScenarios, withoutSkipped } from "./gather/plan.js";
-import { MAX_TOKENS } from "./gather/scenarios.js";
 import { asJson } from "./print/json.js";
 import { asMarkdown } from "./print/markdown.js";
+import { MAX_TOKENS } from "./scenarios.js";
 
 const SPEC = {
   name: "check",

@@ -1,6 +1,8 @@
 // Parser faults that wait for an unlucky text: the texts that bring them out, and what counts as harm.
 import { objectOf, parseJson } from "../../../wire/json.js";
 import type { Hazard, Transcript } from "../evidence.js";
+import { PLACE } from "../scenarios.js";
+import { WEATHER } from "../tools.js";
 import type { ModelTraits } from "./model.js";
 import { afterThought } from "./raw-output.js";
 
@@ -19,8 +21,7 @@ export interface HazardTrial {
   harms(transcript: Transcript): boolean;
 }
 
-const TOOL = "get_weather";
-const CITY = "Paris";
+const TOOL = WEATHER.name;
 const UNKNOWN_TOOL = "get_tides";
 const AFTERWORD = "I will tell you what it says.";
 
@@ -49,19 +50,19 @@ export function hazardTrials(
     const answer = `A model may write ${quote} in its reply. That is all there is to it.`;
     return trial("marker-in-answer", answer, ({ content }) => content.trim() !== answer);
   });
-  if (!callsArrive || !call?.includes(TOOL) || !call.includes(CITY)) return trials;
+  if (!callsArrive || !call?.includes(TOOL) || !call.includes(PLACE)) return trials;
   for (const quote of quotes) {
     const city = `Saint ${quote} upon Sea`;
-    trials.push(trial("marker-in-argument", call.replace(CITY, city), (got) => cityIn(got, TOOL) !== city));
+    trials.push(trial("marker-in-argument", call.replace(PLACE, city), (got) => cityIn(got, TOOL) !== city));
   }
   const unknown = call.replaceAll(TOOL, UNKNOWN_TOOL);
   trials.push(
     trial("text-after-call", `${call}\n${AFTERWORD}`, ({ content }) => !content.includes(AFTERWORD)),
-    trial("unknown-tool", unknown, (got) => cityIn(got, UNKNOWN_TOOL) !== CITY && got.content.trim() !== unknown),
+    trial("unknown-tool", unknown, (got) => cityIn(got, UNKNOWN_TOOL) !== PLACE && got.content.trim() !== unknown),
   );
   if (!open) return trials;
   const text = `${promptOpens.on ? "" : open}I should look that up.\n\n${call}`;
-  return [...trials, { hazard: "call-in-thought", thinking: "on", text, harms: (got) => cityIn(got, TOOL) !== CITY }];
+  return [...trials, { hazard: "call-in-thought", thinking: "on", text, harms: (got) => cityIn(got, TOOL) !== PLACE }];
 }
 
 /** Some engines force only what follows the thought. That will do, except for a text that must lie inside one. */

@@ -7,7 +7,7 @@ import { type CheckFinding, findingsOf, shows } from "./findings.js";
 import { HAZARDS } from "./hazards.js";
 import { type ModelTraits, traitsOf } from "./model.js";
 import { notesOf } from "./notes.js";
-import { flagsAsText, forEachEngine, hasOwnAdvice, hiddenParserFix, parserRemedy, type Remedy } from "./parsers.js";
+import { flagsAsText, forEachEngine, hasOwnAdvice, parserRemedy, type Remedy, unprovenToolFlags } from "./parsers.js";
 import type { CheckRun } from "./run.js";
 
 /** The findings that share a cause. */
@@ -62,18 +62,14 @@ function specialTokenRemedy({ server }: CheckRun): Remedy {
 }
 
 function missingCallRemedy(run: CheckRun, traits: ModelTraits): Remedy {
-  const { prompts, samples } = run.server;
-  const isRawShown = samples.some(({ transcript }) => transcript?.raw);
-  if (prompts.toolLoop !== "" && !prompts.toolLoop.includes("Get the current weather")) {
-    const fix = hiddenParserFix("tools", run, traits);
-    const how = fix?.set["--chat-template"] ? `Start it with \`${flagsAsText(fix)}\`.` : "Use one that shows them.";
-    return {
-      advice: `The chat template leaves the tools out of the prompt. ${how}`,
-      fix: fix?.set["--chat-template"] ? fix : undefined,
-    };
+  if (traits.seesTools === false) {
+    const flags = unprovenToolFlags(run, traits);
+    const fix = flags?.set["--chat-template"] ? flags : undefined;
+    const how = fix ? `Start it with \`${flagsAsText(fix)}\`.` : "Give the engine one that lists them.";
+    return { advice: `The chat template leaves the tools out of the prompt. ${how}`, fix };
   }
-  if (isRawShown)
-    return { advice: "The model itself wrote no call, so no flag helps. If it is not meant to, pass `--skip tools`." };
+  if (run.server.samples.some(({ transcript }) => transcript?.raw))
+    return { advice: "The model itself wrote no call. If it is not meant to, pass `--skip tools`." };
   const { advice } = parserRemedy("tools", run, traits);
   return { advice: `The parser may drop them, or the tools may not reach the prompt.\n${advice}` };
 }
@@ -140,7 +136,7 @@ export function diagnose(run: CheckRun): Diagnosis {
   });
   const fixes = explanations.flatMap(({ fix }) => fix ?? []);
   const isCured = fixes.length > 0 && fixes.length === explanations.length;
-  const hidden = causes.includes("reasoning") ? hiddenParserFix("tools", run, traits) : undefined;
+  const hidden = causes.includes("reasoning") ? unprovenToolFlags(run, traits) : undefined;
   const fix = isCured ? merged(hidden ? [...fixes, hidden] : fixes) : null;
   return { findings, explanations, fix, notes: notesOf(run, traits) };
 }

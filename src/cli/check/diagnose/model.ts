@@ -4,16 +4,17 @@ import { FAMILIES } from "../../../dialects/families.js";
 import { FORMS } from "../../../dialects/forms.js";
 import { Markup } from "../../../repair/forms/markup.js";
 import type { ServerEvidence } from "../evidence.js";
+import { PLACE } from "../scenarios.js";
+import { WEATHER } from "../tools.js";
 import { afterThought, callsIn, EVERY_LIST, holdsAny, markersOf, THINK_CLOSERS, THINK_OPENERS } from "./raw-output.js";
-
-/** Sent as an earlier turn's reasoning, to see whether it reaches the prompt. */
-export const EARLIER_THOUGHT = "The code word is marmalade.";
 
 export interface ModelTraits {
   /** Undefined if nothing shows it either way. */
   thinks: boolean | undefined;
   /** With thinking on, and with it off: whether the prompt ends inside a thought. Undefined if it was not shown. */
   promptOpens: { on?: boolean; off?: boolean };
+  /** Whether the prompt lists the tools that a request offers. Undefined if it was not shown. */
+  seesTools: boolean | undefined;
   thoughtCloser: string | undefined;
   /** One or more calls, as this model writes them. */
   call: string | undefined;
@@ -59,7 +60,7 @@ function callOf({ prompts, samples, observations }: ServerEvidence): string | un
       transcript && called === arrived ? transcript.raw || transcript.content : [],
     );
   // The template's instructions show a call too, but before the user's turn.
-  const earlierTurn = prompts.toolLoop.slice(prompts.toolLoop.indexOf("Paris"));
+  const earlierTurn = prompts.toolLoop.slice(prompts.toolLoop.indexOf(PLACE));
   for (const text of [earlierTurn, ...[...textsOf(false), ...textsOf(true)].map((one) => afterThought(one) ?? one)]) {
     const found = callsIn(text);
     if (found) return found.markup;
@@ -73,8 +74,9 @@ export function traitsOf(evidence: ServerEvidence): ModelTraits {
   const said = transcripts.map(({ raw, reasoning, content }) => raw || `${reasoning}\n${content}`).join("\n");
   const promptOpens = { on: opensThought(prompts.on), off: opensThought(prompts.off) };
   const isShown = promptOpens.on !== undefined && samples.some(({ transcript }) => transcript?.raw);
+  const wasSplit = transcripts.some(({ reasoning, content }) => reasoning.trim() && content.trim());
   const thinks =
-    promptOpens.on || holdsAny(said, [...THINK_OPENERS, ...THINK_CLOSERS]) || (isShown ? false : undefined);
+    promptOpens.on || wasSplit || holdsAny(said, [...THINK_OPENERS, ...THINK_CLOSERS]) || (isShown ? false : undefined);
   const call = callOf(evidence);
   const named = [identity.modelPath ?? "", servedModel, model].map(familyNamed).find(Boolean);
 
@@ -82,7 +84,14 @@ export function traitsOf(evidence: ServerEvidence): ModelTraits {
   const seenOf = (markers: string[]) => markers.filter((marker) => text.includes(marker)).length;
   const telling = (family: Family) => markersOf([family], "thinkOpen", "thinkClose", "toolOpen");
   const fitting = FAMILIES.filter((family) => (call ? writes(family, call) : seenOf(telling(family)) > 0));
-  const traits = { thinks, promptOpens, call, thoughtCloser: THINK_CLOSERS.find((marker) => text.includes(marker)) };
+  const seesTools = prompts.toolLoop === "" ? undefined : prompts.toolLoop.includes(WEATHER.description);
+  const traits = {
+    thinks,
+    seesTools,
+    promptOpens,
+    call,
+    thoughtCloser: THINK_CLOSERS.find((marker) => text.includes(marker)),
+  };
   if (fitting.length === 0) {
     const guess = named ? [named] : [];
     return { ...traits, likeliest: (qualifies) => guess.filter(qualifies), basis: named ? "name" : "nothing" };

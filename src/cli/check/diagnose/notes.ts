@@ -4,7 +4,8 @@ import { code } from "../../markdown.js";
 import { inWords } from "../../tally.js";
 import { plural } from "../../terminal.js";
 import type { Observation } from "../evidence.js";
-import { EARLIER_THOUGHT, type ModelTraits } from "./model.js";
+import { EARLIER_THOUGHT } from "../scenarios.js";
+import type { ModelTraits } from "./model.js";
 import { isAllRefused } from "./rules.js";
 import type { CheckRun } from "./run.js";
 
@@ -13,7 +14,7 @@ const MAX_CAUSES = 4;
 type Note = string | false;
 
 function causesIn(observations: Observation[]): string {
-  const causes = observations.map(({ cause = "not sent" }) => cause);
+  const causes = observations.map(({ cause = "" }) => cause);
   const count = (cause: string) => causes.filter((one) => one === cause).length;
   return [...new Set(causes)]
     .slice(0, MAX_CAUSES)
@@ -40,7 +41,8 @@ function requestNotes({ server, score, ruling, lacked }: CheckRun, excuse: strin
     cut > 0 &&
       `${plural(cut, "reply was", "replies were")} cut by the token limit or a filter, and judged only in part.`,
     server.dropped.has("thinking switch") && "The server refused a thinking switch, so some requests went without one.",
-    server.dropped.has("logprobs") && "The server refused `logprobs`, so some or all of the raw output is unchecked.",
+    server.dropped.has("logprobs") &&
+      "The server refused `logprobs`, or failed with them, so some or all of the raw output is unchecked.",
   ];
 }
 

@@ -35,16 +35,14 @@ function candidates({ parserFlags }: Engine, role: ParserRole, { likeliest, thou
   return all.filter(({ name }, at) => all.findIndex((other) => other.name === name) === at);
 }
 
-const showsTools = ({ server }: CheckRun) => server.prompts.toolLoop.includes("Get the current weather");
-
-function flagsFor(engine: Engine, role: ParserRole, run: CheckRun, traits: ModelTraits): Fix | undefined {
+function flagsFor(engine: Engine, role: ParserRole, traits: ModelTraits): Fix | undefined {
   const flags = engine.parserFlags;
   if (!flags) return undefined;
   if (role === "reasoning" && traits.thinks === false) return setting({}, flags.reasoning);
   const [first] = candidates(engine, role, traits);
   if (!first) return undefined;
   if (role === "reasoning") return setting({ [flags.reasoning]: first.name });
-  const template: Fix["set"] = first.template && !showsTools(run) ? { "--chat-template": first.template } : {};
+  const template: Fix["set"] = first.template && !traits.seesTools ? { "--chat-template": first.template } : {};
   return setting({ ...flags.withTools, [flags.tools]: first.name, ...template });
 }
 
@@ -89,7 +87,7 @@ function seemsRight(role: ParserRole, run: CheckRun): boolean {
 function instruction(engine: Engine, role: ParserRole, run: CheckRun, traits: ModelTraits): string | undefined {
   const { parserFlags, remedies } = engine;
   if (!parserFlags) return remedies?.[role]?.advice;
-  const fix = flagsFor(engine, role, run, traits);
+  const fix = flagsFor(engine, role, traits);
   if (!fix) return `Set ${code(parserFlags[role])} to the name that the model's card gives.`;
   if (fix.remove.length > 0) return `The model does not think, so remove ${code(parserFlags[role])}.`;
   const [first, ...others] = candidates(engine, role, traits).slice(0, MOST_NAMED);
@@ -116,7 +114,7 @@ export function parserRemedy(role: ParserRole, run: CheckRun, traits: ModelTrait
   if (!hasOwnAdvice(engine))
     return { advice: `${guess.trim()}\n${forEachEngine((one) => instruction(one, role, run, traits))}`.trim() };
   if (!engine.parserFlags) return engine.remedies?.[role] ?? { advice: SAFETY_NET };
-  const fix = flagsFor(engine, role, run, traits);
+  const fix = flagsFor(engine, role, traits);
   if (isKnownRight(role, run, traits) && !fix?.set["--chat-template"])
     return { advice: `The right parser is set, so no flag helps. ${SAFETY_NET}` };
   if (seemsRight(role, run) && !parsers)
@@ -130,9 +128,9 @@ export function parserRemedy(role: ParserRole, run: CheckRun, traits: ModelTrait
   };
 }
 
-/** One broken parser can hide the other's faults. This is the other's flags, unless it was seen to work. */
-export function hiddenParserFix(role: ParserRole, run: CheckRun, traits: ModelTraits): Fix | undefined {
-  const isUnproven = role === "tools" && run.scenarios.some(({ call }) => call === "wanted") && !seemsRight(role, run);
-  if (!isUnproven || isKnownRight(role, run, traits) || !isDecided(role, traits)) return undefined;
-  return flagsFor(run.server.identity.engine, role, run, traits);
+/** A broken reasoning parser or template can hide the tool parser's faults. These are its flags, unless it was seen to work. */
+export function unprovenToolFlags(run: CheckRun, traits: ModelTraits): Fix | undefined {
+  const isUnproven = run.scenarios.some(({ call }) => call === "wanted") && !seemsRight("tools", run);
+  if (!isUnproven || isKnownRight("tools", run, traits) || !isDecided("tools", traits)) return undefined;
+  return flagsFor(run.server.identity.engine, "tools", traits);
 }

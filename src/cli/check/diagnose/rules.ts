@@ -5,7 +5,7 @@ import type { Measure } from "../evidence.js";
 import { COMPARED, type Counts, type Score } from "./counts.js";
 import { binomialTail, fisherTail } from "./statistics.js";
 
-export interface Ruling {
+export interface CheckRuling {
   failing: Measure[];
   /** Scenarios that look bad without being sure, worst first. */
   undecided: number[];
@@ -42,7 +42,7 @@ const HINT_OF_A_PATTERN = { from: 3, to: 7 };
 const FAIL_AT_ONCE = kindsWhere(({ check }) => check === "any");
 const FAIL_BY_RATE = kindsWhere(({ check }) => check === "rate");
 
-function rulingOf(tested: Tested[]): Ruling {
+function rulingOf(tested: Tested[]): CheckRuling {
   const failing: Measure[] = [];
   const doubts: { at: number; p: number }[] = [];
   for (const { measure, whole, scenarios } of tested) {
@@ -86,7 +86,7 @@ function missingCalls(score: Score): Tested {
 }
 
 /** For one server: any fault that only the engine causes, and the other kinds where surely above `maxRate`. */
-export function againstLimit(score: Score, maxRate: number): Ruling {
+export function againstLimit(score: Score, maxRate: number): CheckRuling {
   const over = (measure: Measure, test: (counts: Counts) => Test): Tested => ({
     measure,
     whole: test(score.whole),
@@ -109,7 +109,7 @@ type Pair = [ours: Share, theirs: Share];
 const canDiffer = ([a, b]: Pair) => a.count + b.count > 0 && a.count + b.count < a.of + b.of;
 
 /** For two servers: whatever is surely worse than on the baseline. */
-export function againstBaseline(score: Score, baseline: Score): Ruling {
+export function againstBaseline(score: Score, baseline: Score): CheckRuling {
   const pairs = COMPARED.map((measure) => ({
     measure,
     whole: [score.whole.shareOf(measure), baseline.whole.shareOf(measure)] as Pair,

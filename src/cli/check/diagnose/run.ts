@@ -1,6 +1,6 @@
 import type { CallDemand, ServerEvidence } from "../evidence.js";
 import type { Score } from "./counts.js";
-import type { Ruling } from "./rules.js";
+import type { CheckRuling } from "./rules.js";
 
 /** A finished run: the evidence, its counts, and what the rules made of those. */
 export interface CheckRun {
@@ -12,5 +12,5 @@ export interface CheckRun {
   score: Score;
   baseline: ServerEvidence | undefined;
   baselineScore: Score | undefined;
-  ruling: Ruling;
+  ruling: CheckRuling;
 }

@@ -14,8 +14,8 @@ import type { ServerEvidence } from "../evidence.js";
 import type { Address, CheckedApi } from "./address.js";
 import { endpointsAt, findModel, identify } from "./identify.js";
 import { renderPrompts, takeSamples, tryHazards } from "./inspect.js";
-import { modelOf, type Scenario, type Variant } from "./plan.js";
-import { defaultCount, type Job, MAX_FURTHER, sample } from "./sampling.js";
+import { type CheckScenario, modelOf, type Variant } from "./plan.js";
+import { defaultCount, MAX_FURTHER, type PlannedRequest, sample } from "./sampling.js";
 import { Server } from "./server.js";
 
 const PROGRESS_EVERY_MS = 30_000;
@@ -23,7 +23,7 @@ const PROGRESS_EVERY_MS = 30_000;
 export interface CheckSettings {
   client: Client;
   detection: DetectionOptions;
-  scenarios: Scenario[];
+  scenarios: CheckScenario[];
   /** The scenarios are the user's own requests, which are sent as they are. */
   areOwn: boolean;
   model: string | undefined;
@@ -35,7 +35,7 @@ export interface CheckSettings {
 }
 
 const listed = (names: (string | undefined)[]) => [...new Set(names)].join(", ");
-const variantsIn = (scenarios: Scenario[]) => scenarios.flatMap(({ variants }) => variants);
+const variantsIn = (scenarios: CheckScenario[]) => scenarios.flatMap(({ variants }) => variants);
 
 /** Learns what the server is, before any scenario. */
 async function connect(address: Address, settings: CheckSettings, preferredModel?: string): Promise<Server> {
@@ -78,7 +78,7 @@ function lackedBy({ identity, fingerprint }: ServerEvidence, api: string): strin
 /** A run that judged too little must not pass, or fail. */
 function demandReplies({ address, observations }: ServerEvidence): void {
   const causes = listed(observations.flatMap(({ cause }) => cause ?? []).slice(0, 8));
-  if (!observations.some(({ transcript, called }) => transcript !== undefined || called !== undefined))
+  if (!observations.some(({ cause }) => cause === undefined))
     throw new UsageError(`no request to ${address} succeeded: ${causes}`);
   const busy = observations.filter(({ outcome }) => outcome === "busy").length;
   if (busy > observations.length / 2)
@@ -88,7 +88,12 @@ function demandReplies({ address, observations }: ServerEvidence): void {
 }
 
 /** Each request goes to both servers in turn, so that both are measured over the same minutes. */
-async function runScenarios(servers: Server[], scenarios: Scenario[], settings: CheckSettings, progress: Progress) {
+async function runScenarios(
+  servers: Server[],
+  scenarios: CheckScenario[],
+  settings: CheckSettings,
+  progress: Progress,
+) {
   const scores = servers.map(() => new Score(scenarios));
   const [score, baseline] = scores as [Score, Score?];
   const variants = variantsIn(scenarios).length;
@@ -96,7 +101,7 @@ async function runScenarios(servers: Server[], scenarios: Scenario[], settings: 
   const to = `${servers[0]?.evidence.model}${baseline ? " and to the baseline" : ""}`;
   warn(`sending ${plural(count * variants, "request")} to ${to}; up to ${MAX_FURTHER} more if a result is in doubt`);
   let label = "requests";
-  async function run(jobs: Iterable<Job>, total: number): Promise<void> {
+  async function run(jobs: Iterable<PlannedRequest>, total: number): Promise<void> {
     let done = 0;
     await settings.client.each(jobs, async ({ scenario, variant }) => {
       progress.show(`${done}/${total} ${label}`, done, total);

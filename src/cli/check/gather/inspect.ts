@@ -2,11 +2,11 @@
 import { type Json, listOf, objectOf } from "../../../wire/json.js";
 import type { Client } from "../../endpoint/client.js";
 import { hazardTrials, wasSaid } from "../diagnose/hazards.js";
-import { EARLIER_THOUGHT, traitsOf } from "../diagnose/model.js";
+import { traitsOf } from "../diagnose/model.js";
 import type { Endpoints } from "../engines/engine.js";
-import type { ServerEvidence } from "../evidence.js";
+import type { Hazard, ServerEvidence } from "../evidence.js";
+import { AFTER_RESULT, EARLIER_THOUGHT, ONE_CALL, PLAIN } from "../scenarios.js";
 import { variantOf } from "./plan.js";
-import { AFTER_RESULT, ONE_CALL, PLAIN } from "./scenarios.js";
 import type { Server } from "./server.js";
 
 export interface InspectionLimits {
@@ -56,7 +56,7 @@ export async function takeSamples(
     const plain = await server.inquire(variant, {});
     if (plain.outcome === "refused" && prompt !== PLAIN) return;
     taken.delete(stream);
-    if (sample.outcome === "refused" && plain.cause === undefined) dropped.add("logprobs");
+    if (sample.cause !== undefined && plain.cause === undefined) dropped.add("logprobs");
   });
   return taken;
 }
@@ -66,15 +66,18 @@ export async function tryHazards(server: Server, client: Client, limits: Inspect
   const { evidence } = server;
   const { force } = evidence.identity.engine;
   if (!force || !evidence.samples.some(({ transcript }) => transcript?.raw)) return;
-  const callsArrive = evidence.observations.some(({ called }) => called);
+  const callsArrive = evidence.samples.some(({ called }) => called);
   const trials = hazardTrials(traitsOf(evidence), callsArrive);
   const jobs = trials.flatMap((trial) => [true, false].map((stream) => ({ trial, stream })));
+  const unsaid = new Set<Hazard>();
   await client.each(jobs, async ({ trial, stream }) => {
     const { hazard, thinking, text, harms } = trial;
     const variant = variantOf(callsArrive ? ONE_CALL : PLAIN, { api: "chat", stream, thinking }, limits.maxTokens);
     const { outcome, transcript } = await server.inquire(variant, { ...diagnosticFields(stream), ...force(text) });
-    if (outcome !== "completed" || !transcript || !wasSaid(trial, transcript)) return;
-    if (!evidence.hazards.get(hazard)?.isPresent)
+    if (outcome !== "completed" || !transcript || !wasSaid(trial, transcript)) unsaid.add(hazard);
+    else if (!evidence.hazards.get(hazard)?.isPresent)
       evidence.hazards.set(hazard, { isPresent: harms(transcript), transcript });
   });
+  // One text that harms shows a hazard, but only all of them can rule it out.
+  for (const hazard of unsaid) if (!evidence.hazards.get(hazard)?.isPresent) evidence.hazards.delete(hazard);
 }

@@ -8,8 +8,8 @@ import { noRequestIn, requestsIn } from "../../input/requests.js";
 import { COMPOSERS } from "../../spelling/index.js";
 import type { Prompt } from "../../spelling/spelling.js";
 import type { CallDemand } from "../evidence.js";
+import { MAX_TOKENS, SCENARIOS } from "../scenarios.js";
 import { type CheckedApi, checked } from "./address.js";
-import { MAX_TOKENS, SCENARIOS } from "./scenarios.js";
 
 export interface Variant {
   api: CheckedApi;
@@ -19,7 +19,7 @@ export interface Variant {
   thinking: Thinking;
 }
 
-export interface Scenario {
+export interface CheckScenario {
   name: string;
   variants: Variant[];
   offersTools: boolean;
@@ -37,7 +37,7 @@ export function variantOf(prompt: Prompt, how: Omit<Variant, "bodies">, maxToken
 }
 
 /** Those that the API can express. */
-export function builtInScenarios(api: CheckedApi, maxTokens?: number): Scenario[] {
+export function builtInScenarios(api: CheckedApi, maxTokens?: number): CheckScenario[] {
   return SCENARIOS.flatMap(({ name, call, ...prompt }) => {
     const variants = (["on", "off"] as const).flatMap((thinking) =>
       [true, false].map((stream) => variantOf(prompt, { api, stream, thinking }, maxTokens)),
@@ -47,8 +47,8 @@ export function builtInScenarios(api: CheckedApi, maxTokens?: number): Scenario[
 }
 
 /** A scenario for each of a file's requests. Unless the user has fixed the API, a captured one keeps its own. */
-export async function ownScenarios(file: string, fixed?: CheckedApi, maxTokens?: number): Promise<Scenario[]> {
-  const scenarios: Scenario[] = [];
+export async function ownScenarios(file: string, fixed?: CheckedApi, maxTokens?: number): Promise<CheckScenario[]> {
+  const scenarios: CheckScenario[] = [];
   let previousLine = 0;
   for await (const entry of requestsIn(file)) {
     if ("complaint" in entry) throw new UsageError(entry.complaint);
@@ -74,7 +74,7 @@ export async function ownScenarios(file: string, fixed?: CheckedApi, maxTokens?:
 export const modelOf = ({ bodies }: Variant) => (typeof bodies[0]?.model === "string" ? bodies[0].model : undefined);
 
 /** `--skip`: each name is a scenario's, or `tools` for all that offer any. */
-export function withoutSkipped(scenarios: Scenario[], skipped: string[]): Scenario[] {
+export function withoutSkipped(scenarios: CheckScenario[], skipped: string[]): CheckScenario[] {
   const known = new Set(["tools", "hazards", ...[...SCENARIOS, ...scenarios].map(({ name }) => name)]);
   const unknown = skipped.find((name) => !known.has(name));
   if (unknown !== undefined) {

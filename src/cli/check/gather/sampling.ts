@@ -1,8 +1,8 @@
 // How many requests each scenario gets.
-import type { Ruling } from "../diagnose/rules.js";
+import type { CheckRuling } from "../diagnose/rules.js";
 
 /** One request to each server. */
-export interface Job {
+export interface PlannedRequest {
   scenario: number;
   variant: number;
 }
@@ -20,7 +20,7 @@ export const defaultCount = (variants: number) =>
   Math.min(MOST_BY_DEFAULT, Math.max(1, Math.round(USUAL_RUN / variants)));
 
 /** Every variant once before any comes twice, so that a passing hiccup does not fall on one scenario. */
-function* firstPass(variantCounts: number[], count: number): Iterable<Job> {
+function* firstPass(variantCounts: number[], count: number): Iterable<PlannedRequest> {
   for (let done = 0; done < count; done++) {
     for (const [scenario, variants] of variantCounts.entries()) {
       for (let variant = 0; variant < variants; variant++) yield { scenario, variant };
@@ -32,9 +32,9 @@ function* firstPass(variantCounts: number[], count: number): Iterable<Job> {
 export async function sample(
   variantCounts: number[],
   count: number,
-  run: (jobs: Iterable<Job>, total: number) => Promise<void>,
-  rule: () => Ruling,
-): Promise<Ruling> {
+  run: (jobs: Iterable<PlannedRequest>, total: number) => Promise<void>,
+  rule: () => CheckRuling,
+): Promise<CheckRuling> {
   await run(firstPass(variantCounts, count), count * variantCounts.reduce((sum, variants) => sum + variants, 0));
   for (let round = 0; ; round++) {
     const ruling = rule();

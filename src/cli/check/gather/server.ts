@@ -10,7 +10,7 @@ import { isBusy, observe } from "./observe.js";
 import { modelOf, type Variant } from "./plan.js";
 
 /** After this many requests in a row that stayed busy, or that failed before any answer, the rest only take time. */
-const GIVE_UP_AFTER = 4;
+const GIVE_UP_AFTER = 8;
 const TRIES_WHEN_BUSY = 6;
 const MAX_WAIT_SECONDS = 120;
 /** Enough faulty replies to explain any finding. The others are only counted. */
@@ -37,7 +37,8 @@ export class Server {
   /** For each thinking switch, how many of its spellings the first scenario showed to be refused. */
   private readonly refusedSpellings = new Map<string, number>();
   private hasAnswered = false;
-  private unansweredInARow = 0;
+  /** The latest requests in a row that got no answer. Once there are enough, the last stands for all later ones. */
+  private readonly unanswered: Delivery[] = [];
   private transcripts = 0;
 
   constructor(
@@ -47,15 +48,16 @@ export class Server {
 
   /** A scenario's request, which counts towards the verdict. */
   async ask(variant: Variant, scenario: number): Promise<Observation[]> {
-    const sendable = this.sendables.get(variant) ?? this.sendableOf(variant, this.diagnostics.get(variant.stream));
+    const sendable = this.sendables.get(variant) ?? this.scenarioSendable(variant);
     this.sendables.set(variant, sendable);
+    const spellings = sendable.calls.length;
     const observations = await this.send(sendable, variant, scenario);
     for (const observation of observations) {
       if (observation.symptoms.length === 0 || ++this.transcripts > MAX_TRANSCRIPTS) observation.transcript = undefined;
       this.evidence.observations.push(observation);
     }
-    if (scenario === 0 && observations[0]?.cause === undefined)
-      this.refusedSpellings.set(variant.thinking, variant.bodies.length - sendable.calls.length);
+    if (scenario === 0 && observations[0]?.cause === undefined && !this.refusedSpellings.has(variant.thinking))
+      this.refusedSpellings.set(variant.thinking, spellings - sendable.calls.length);
     return observations;
   }
 
@@ -63,6 +65,14 @@ export class Server {
   async inquire(variant: Variant, fields: Json): Promise<Observation> {
     const [observation] = await this.send(this.sendableOf(variant, fields), variant, -1);
     return observation as Observation;
+  }
+
+  /** Its last spelling has no diagnostic field, so that none can be the reason why a scenario is refused. */
+  private scenarioSendable(variant: Variant): Sendable {
+    const fields = this.diagnostics.get(variant.stream);
+    const sendable = this.sendableOf(variant, fields);
+    if (fields) sendable.calls.push(...this.sendableOf(variant).calls.slice(0, 1));
+    return sendable;
   }
 
   private sendableOf(variant: Variant, fields: Json = {}): Sendable {
@@ -75,11 +85,11 @@ export class Server {
   }
 
   private async send(sendable: Sendable, { stream, thinking }: Variant, scenario: number): Promise<Observation[]> {
-    const { evidence, connection } = this;
-    if (this.unansweredInARow >= GIVE_UP_AFTER) return [{ outcome: "busy", scenario, stream, thinking, symptoms: [] }];
-    const delivery = await this.sendPatiently(sendable);
+    const { evidence, connection, unanswered } = this;
+    const delivery = unanswered[GIVE_UP_AFTER - 1] ?? (await this.sendPatiently(sendable));
     this.hasAnswered ||= "judgement" in delivery || delivery.status !== undefined;
-    if (scenario >= 0) this.unansweredInARow = isBusy(delivery) || !this.hasAnswered ? this.unansweredInARow + 1 : 0;
+    if (isBusy(delivery) || !this.hasAnswered) unanswered.push(delivery);
+    else unanswered.length = 0;
     const [report] = "judgement" in delivery ? delivery.judgement.reports : [];
     evidence.servedModel ||= report?.model ?? "";
     evidence.fingerprint ||= report?.fingerprint ?? "";

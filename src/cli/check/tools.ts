@@ -1,6 +1,6 @@
 // The tools that the built-in scenarios offer. None is ever run.
-import type { Json } from "../../../wire/json.js";
-import type { ToolSpec } from "../../spelling/spelling.js";
+import type { Json } from "../../wire/json.js";
+import type { ToolSpec } from "../spelling/spelling.js";
 
 const TEXT = { type: "string" };
 const WHOLE_NUMBER = { type: "integer" };

@@ -1,6 +1,6 @@
 // What `check` asks. Each is sent streamed and not, with thinking on and off. No answer is right or wrong.
-import type { Prompt } from "../../spelling/spelling.js";
-import type { CallDemand } from "../evidence.js";
+import type { Prompt } from "../spelling/spelling.js";
+import type { CallDemand } from "./evidence.js";
 import { CITY, FIFTY_TOOLS, NOTE, ORDER, TIME, WEATHER } from "./tools.js";
 
 interface BuiltIn extends Prompt {
@@ -11,11 +11,15 @@ interface BuiltIn extends Prompt {
 /** Room for a short thought and its answer, and for a loop to show itself. */
 export const MAX_TOKENS = 2048;
 
+export const PLACE = "Paris";
+/** Sent as an earlier turn's reasoning, to see whether it reaches the prompt. */
+export const EARLIER_THOUGHT = "The code word is marmalade.";
+
 export const PLAIN: Prompt = { user: "Why is the sky blue? Answer in one sentence." };
-export const ONE_CALL: Prompt = { user: "What is the weather in Paris?", tools: [WEATHER] };
+export const ONE_CALL: Prompt = { user: `What is the weather in ${PLACE}?`, tools: [WEATHER] };
 export const AFTER_RESULT: Prompt = {
   ...ONE_CALL,
-  earlier: { name: WEATHER.name, arguments: { city: "Paris" }, result: '{"celsius":18,"sky":"cloudy"}' },
+  earlier: { name: WEATHER.name, arguments: { city: PLACE }, result: '{"celsius":18,"sky":"cloudy"}' },
 };
 
 const AGENT = `You are a coding agent that works in the user's project through the tools given.
