@@ -7,7 +7,7 @@ import type { Anomaly, Report } from "../detect/report.js";
 import { vocabularyWith } from "../detect/text/vocabulary.js";
 import { asSeenBy, ignorerOf } from "../watch/models.js";
 import { Reading } from "../watch/reading.js";
-import type { TextField } from "../wire/events.js";
+import type { InputEnd, TextField } from "../wire/events.js";
 import { Unreadable } from "../wire/limits.js";
 import type { DetectionOptions } from "./detection.js";
 
@@ -28,7 +28,7 @@ export interface OpenReply {
   feed(step: (reader: ReplyReader) => void): void;
   /** The reply has reached its end mark or a finish reason. */
   readonly finished: boolean;
-  end(aborted: boolean): Judgement;
+  end(how: InputEnd | boolean): Judgement;
   /** Instead of `feed` and `end`, for an error response that blames the engine's parser. */
   fail(message: string): Judgement;
 }
@@ -107,8 +107,8 @@ export function readerOf({ dialects, ignore }: DetectionOptions): StartReading {
       get finished() {
         return judge.finished;
       },
-      end(aborted) {
-        reading.end(aborted);
+      end(how) {
+        reading.end(how);
         return judgement();
       },
       fail(message) {

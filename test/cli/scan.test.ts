@@ -156,3 +156,93 @@ test("a capture file in format 1 opens whole", async () => {
     ],
   ]);
 });
+
+test("--group-by splits the totals by an attribute and by fingerprint, the worst first", async () => {
+  const line = (reply: Reply, tenant: unknown, build: string) => {
+    const body = JSON.stringify({ ...JSON.parse(bodyOf(wireOf("chat", reply))), system_fingerprint: build });
+    return captured(reply, { body, attributes: { tenant }, trace_id: "4bf9" });
+  };
+  const lost = { reasoning: "Green." };
+  const f = line(HEALTHY, 7, "old") + line(lost, "zed\x1b", "new").repeat(2) + line(lost, undefined, "new");
+  const { stdout, stderr } = await scan({ f }, ..."f --group-by tenant --group-by fingerprint".split(" "));
+  expect([stderr, /^tenant.*?\n\n/ms.exec(stdout)[0]]).toEqual([
+    "",
+    `tenant  fingerprint  model  kind      replies  rate
+zed_    new          m      misroute  2 of 2   100.0%
+-       new          m      misroute  1 of 1   100.0%
+7       old          m      none      0 of 1   0.0%
+
+`,
+  ]);
+  expect((await scan({ f }, "f", "--group-by", "constructor")).stderr).toContain('no reply has "constructor"');
+  const [first] = jsonLines((await scan({ f }, "f", "--json")).stdout);
+  expect(first).toMatchObject({ attributes: { tenant: 7 }, traceId: "4bf9" });
+});
+
+test("among thousands of tenants, the one that is hurt most heads the totals", async () => {
+  const tenants = Array.from({ length: 2000 }, (_, tenant) => captured(HEALTHY, { attributes: { tenant } }));
+  const f = tenants.join("") + captured({ reasoning: "Green." }, { attributes: { tenant: "last" } });
+  expect((await scan({ f }, "f", "--group-by", "tenant")).stdout).toMatch(/rate\nlast .*… and 1501 more groups/s);
+});
+
+test("a stream that ends early is a stream_cut only if its capture line says so", async () => {
+  const body = streamed(HEALTHY).frames.slice(0, 3).join("");
+  const anomalies = [{ kind: "stream_cut" }];
+  const lines = [{ body }, { body, anomalies }, { body: `${body}data: {"cho`, anomalies }, { anomalies }];
+  const f = lines.map((more) => captured(HEALTHY, more)).join("") + body;
+  const reports = jsonLines((await scan({ f }, "--json", "f")).stdout);
+  expect(reports.map((report) => [report.outcome, ...kindsOf(report)])).toEqual([
+    ["interrupted"],
+    ["interrupted", "stream_cut"],
+    ["interrupted", "stream_cut"],
+    ["completed"],
+    ["interrupted"],
+  ]);
+});
+
+describe("--repair", () => {
+  const LEAK = { reasoning: "Hm.", content: `Green.${EOS}` };
+  const tools = [{ type: "function", function: { name: "run", parameters: { type: "object" } } }];
+  const content = 'Cleaning.\n<tool_call>\n{"name": "run", "arguments": {"cmd": "ls"}}\n</tool_call>';
+  const f = captured(HEALTHY) + captured(LEAK) + captured({ content }, { request: { ...REQUEST, tools } });
+
+  test("shows what the client would have got, and still exits with 1", async () => {
+    const { status, stdout } = await scan({ f }, "--repair", "f");
+    expect(status).toBe(1);
+    expect(stdout).toContain("  repair mends: eos_leak\n    answer: Green.\n");
+    expect(stdout).toMatch(/ {4}call: {3}run \{"cmd": ?"ls"\}.*Repair would mend 2 of those/s);
+  });
+
+  test.each([
+    [[], ["eos_leak", "tool_markup_in_content"]],
+    [["--repair-kind", "eos_leak"], ["eos_leak"]],
+    [["--ignore", "eos_leak"], ["tool_markup_in_content"]],
+  ])("with %j it mends %j", async (flags, kinds) => {
+    const lines = jsonLines((await scan({ f }, "--json", "--repair", ...flags, "f")).stdout);
+    expect(lines.flatMap((line) => (line.mended ? line.repairs : []))).toEqual(kinds);
+  });
+
+  test("mends a reply in any API but Gemini, saved without its request, whole or streamed", async () => {
+    const wires = APIS.flatMap((api) => [wireOf(api, LEAK, every(5)), wireOf(api, LEAK)]);
+    const { stdout } = await scan({ f: wires.map(bodyOf).join("") }, "--json", "--repair", "f");
+    expect(jsonLines(stdout).map(({ mended }) => mended)).toEqual(
+      wires.map(({ api }) => (api === "gemini" ? undefined : { reasoning: "Hm.", content: "Green.", calls: [] })),
+    );
+  });
+
+  test("reads on after a stream that was cut, or ended in an error", async () => {
+    const { frames } = streamed({ content: `Green.${EOS} And then some more words.` });
+    const cut = frames.slice(0, -2).join("");
+    const files = { f: `${captured(LEAK, { body: cut })}${cut}error: {"message":"No."}\n\n${captured(LEAK)}` };
+    const { status, stdout, stderr } = await scan(files, "--json", "--repair", "f");
+    expect([status, stderr, jsonLines(stdout)[2].repairs]).toEqual([1, "", ["eos_leak"]]);
+  });
+
+  test.each([
+    ["--repair-tool run", "need --repair"],
+    ["--repair --repair-kind gibberish", "--repair-kind must be one of"],
+  ])("%s is refused", async (flags, cause) => {
+    const result = await scan({ f }, ...flags.split(" "), "f");
+    expect(result).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) });
+  });
+});

@@ -21,11 +21,12 @@ function isErrorResponse({ status, reply }: Exchange): boolean {
   return Boolean(document.error) && apiOfDocument(document) === undefined;
 }
 
-function read(reading: OpenReply, reply: unknown): Judgement {
+function read(reading: OpenReply, { reply, kinds }: Exchange): Judgement {
   // A list is a stream's chunks, and is read as the JSON array in which Gemini streams.
   const body = Array.isArray(reply) ? JSON.stringify(reply) : reply;
   reading.feed((reader) => (isBody(body) ? reader.write(body) : reader.document(body)));
-  return reading.end(false);
+  // A saved stream does not tell who left. Only the watcher that captured it knew.
+  return reading.end(kinds?.includes("stream_cut") ? "broke" : "unknown");
 }
 
 function judgeReply(exchange: Exchange, start: StartReading): Judged {
@@ -39,7 +40,7 @@ function judgeReply(exchange: Exchange, start: StartReading): Judged {
   if (exchange.problem !== undefined) return { problem: exchange.problem };
   let first: Judgement | undefined;
   for (const candidate of api ? [api] : APIS) {
-    const judgement = read(start(candidate, context), reply);
+    const judgement = read(start(candidate, context), exchange);
     if (judgement.problem === undefined) return { judgement };
     first ??= judgement;
   }
@@ -49,5 +50,7 @@ function judgeReply(exchange: Exchange, start: StartReading): Judged {
 export function judgeExchange(exchange: Exchange, start: StartReading): Judged {
   if (exchange.skipped) return { skipped: exchange.skipped };
   const judged = judgeReply(exchange, start);
+  const { attributes, traceId } = exchange;
+  for (const report of judged.judgement?.reports ?? []) Object.assign(report, { attributes, traceId });
   return judged.problem !== undefined && exchange.mayBeUnrelated ? { skipped: "unrelated" } : judged;
 }

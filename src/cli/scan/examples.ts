@@ -1,10 +1,22 @@
 // The replies that `scan` shows to people.
 import { type Kind, SPECS } from "../../detect/kinds.js";
-import type { Report } from "../../detect/report.js";
 import { excerptOf } from "../excerpt.js";
 import type { Judgement } from "../judging.js";
+import type { Previewed } from "./preview.js";
 
 const EXAMPLES_OF_A_KIND = 2;
+const SHOWN_TEXT = 160;
+
+const shortened = (text: string) =>
+  text.length > SHOWN_TEXT ? `${text.slice(0, SHOWN_TEXT / 2)}…${text.slice(-SHOWN_TEXT / 2)}` : text;
+
+function repairLines({ repairs, refusals, mended }: Previewed): string[] {
+  const lines = refusals ? [`  repair refuses: ${refusals.join(", ")}`] : [];
+  if (!mended) return lines;
+  lines.push(`  repair mends: ${repairs?.join(", ")}`);
+  if (mended.content) lines.push(`    answer: ${shortened(mended.content)}`);
+  return [...lines, ...mended.calls.map((call) => `    call:   ${shortened(`${call.name} ${call.arguments}`)}`)];
+}
 
 export class Examples {
   hidden = 0;
@@ -13,7 +25,7 @@ export class Examples {
   constructor(private readonly showsAll: boolean) {}
 
   /** Nothing if each of `kinds` has had its examples. A kind's remedy comes with its first. */
-  describe(place: string, report: Report, judgement: Judgement, kinds: Kind[]): string[] {
+  describe(place: string, report: Previewed, judgement: Judgement, kinds: Kind[]): string[] {
     if (!this.showsAll && kinds.every((kind) => (this.shown.get(kind) ?? 0) >= EXAMPLES_OF_A_KIND)) {
       this.hidden++;
       return [];
@@ -37,6 +49,6 @@ export class Examples {
       if (before === 0) lines.push(`    remedy: ${SPECS[kind].remedy}`);
       this.shown.set(kind, before + 1);
     }
-    return [...lines, ""];
+    return [...lines, ...repairLines(report), ""];
   }
 }

@@ -11,6 +11,7 @@ import { readerOf } from "../judging.js";
 import { clearProgress, showProgress } from "../terminal.js";
 import { choice } from "../values.js";
 import { Output } from "./output.js";
+import { PREVIEW_FLAGS, previewOf } from "./preview.js";
 import { type FinderOptions, type Found, ReplyFinder } from "./replies.js";
 import { A_REQUEST } from "./unknown.js";
 
@@ -24,11 +25,13 @@ Exits with 1 if it finds anomalies, and with 2 if some input was unreadable.`,
     kind: { value: "KIND", multiple: true, help: "Only the replies that show this kind; repeatable" },
     upstream: { value: "NAME", multiple: true, help: "Only this upstream's replies; repeatable" },
     all: { help: "Show every anomalous reply, not only a few of each kind" },
+    "group-by": { value: "NAME", multiple: true, help: "Split the totals by this attribute, or by fingerprint" },
     json: { help: "Print each choice's report as a line of JSON" },
     request: { value: "FILE", help: "The request behind a saved reply; some kinds and exceptions need it" },
     "reply-at": { value: "PATH", once: true, help: "Where each line of a log holds the reply, as dotted keys" },
     "request-at": { value: "PATH", once: true, help: "Where it holds the request" },
     ...DETECTION_FLAGS,
+    ...PREVIEW_FLAGS,
   },
   example: "parsewatch scan capture.jsonl --kind misroute --upstream pool-b",
   takesArguments: true,
@@ -50,6 +53,7 @@ async function finderOptions(values: Values<typeof SPEC.flags>): Promise<FinderO
   return {
     given: saved && { request: plain(saved.request), url: saved.url, api: saved.api },
     format: replyAt === undefined ? undefined : atPaths(replyAt, requestAt),
+    keepsBodies: values.repair,
   };
 }
 
@@ -66,13 +70,16 @@ async function scanFile({ file, inFolder }: Listed, finder: ReplyFinder, output:
 export const run = command(SPEC, async (values, paths) => {
   if (paths.length === 0)
     throw new UsageError("name a file or folder to scan, or - for standard input; see parsewatch scan --help");
-  const start = readerOf(await detectionOptions(values));
+  const detection = await detectionOptions(values);
+  const start = readerOf(detection);
   const options = await finderOptions(values);
   const output = new Output({
     json: values.json === true,
     all: values.all === true,
     kinds: (values.kind ?? []).flatMap((list) => list.split(",")).map((kind) => choice(kind, "kind", KINDS)),
     upstreams: values.upstream ?? [],
+    groupBy: (values["group-by"] ?? []).flatMap((list) => list.split(",")),
+    preview: await previewOf(values, detection),
   });
 
   for (const path of paths) {

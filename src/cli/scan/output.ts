@@ -1,11 +1,11 @@
 // What becomes of each thing that `scan` finds: it is filtered, counted and perhaps printed.
 import type { Kind } from "../../detect/kinds.js";
-import type { Report } from "../../detect/report.js";
 import { placeOf } from "../input/documents.js";
 import type { Judgement } from "../judging.js";
 import { Counter } from "../tally.js";
 import { plural, print, warn } from "../terminal.js";
 import { Examples } from "./examples.js";
+import type { Preview, Previewed } from "./preview.js";
 import type { Found } from "./replies.js";
 import { Summary } from "./summary.js";
 
@@ -18,6 +18,8 @@ interface OutputOptions {
   /** Each is empty for no filter. */
   kinds: Kind[];
   upstreams: string[];
+  groupBy: string[];
+  preview: Preview | undefined;
 }
 
 export class Output {
@@ -25,11 +27,12 @@ export class Output {
   replies = 0;
   problems = 0;
   readonly skipped = new Counter<string>();
-  private readonly summary = new Summary();
+  private readonly summary: Summary;
   private readonly examples: Examples;
   private readonly otherUpstreams = new Set<string>();
 
   constructor(private readonly options: OutputOptions) {
+    this.summary = new Summary(options.groupBy, options.preview !== undefined);
     this.examples = new Examples(options.all);
   }
 
@@ -38,7 +41,9 @@ export class Output {
     if (skipped) this.skipped.add(skipped);
     if (problem !== undefined && (++this.problems <= MAX_PROBLEMS || this.namesAll))
       warn(`${placeOf(file, line)}: ${problem}`);
-    if (judgement) for (const report of judgement.reports) await this.addReport(file, found, report, judgement);
+    if (!judgement) return;
+    await this.options.preview?.(judgement.reports, found.saved);
+    for (const report of judgement.reports) await this.addReport(file, found, report, judgement);
   }
 
   /** Resolves with the exit code. */
@@ -48,6 +53,7 @@ export class Output {
     if (examples.hidden > 0) await print(`${examples.hidden} of those are not shown above; --all shows every one.`);
     if (summary.replies === 0 && this.replies > 0)
       warn(`no reply is from that upstream; there are: ${[...this.otherUpstreams].join(", ")}`);
+    for (const name of summary.replies > 0 ? summary.unmet : []) warn(`--group-by: no reply has "${name}"`);
     if (skipped.size > 0) warn(`passed over: ${[...skipped].map(([why, count]) => `${count} × ${why}`).join(", ")}`);
     if (this.problems > MAX_PROBLEMS && !this.namesAll)
       warn(`${plural(this.problems - MAX_PROBLEMS, "more problem")} with the input; --all names every one`);
@@ -59,7 +65,7 @@ export class Output {
     return this.options.all || this.options.json;
   }
 
-  private async addReport(file: string, { line, id }: Found, report: Report, judgement: Judgement): Promise<void> {
+  private async addReport(file: string, { line, id }: Found, report: Previewed, judgement: Judgement): Promise<void> {
     const { json, kinds, upstreams } = this.options;
     this.replies++;
     if (upstreams.length > 0 && !upstreams.includes(report.upstream)) {

@@ -12,6 +12,8 @@ import { whyUnknown } from "./unknown.js";
 export interface Found extends Judged {
   line: number;
   id?: unknown;
+  /** What was judged. A stream outside a log has its body only with `keepsBodies`. */
+  saved?: Pick<Exchange, "request" | "reply">;
 }
 
 export interface FinderOptions {
@@ -19,6 +21,7 @@ export interface FinderOptions {
   given?: Pick<Exchange, "request" | "url" | "api">;
   /** The only format in which to read JSON. */
   format?: LogFormat;
+  keepsBodies?: boolean;
 }
 
 /** The last piece of their streams looks like a whole reply. */
@@ -36,6 +39,7 @@ interface OpenStream {
   api: Api;
   id: string;
   reading: OpenReply;
+  body: string;
   /** A bad frame is an interruption if it is the last, and damage if more follows. */
   badLine?: number;
 }
@@ -98,11 +102,14 @@ export class ReplyFinder {
 
   private event(line: number, data: string, isError: boolean): void {
     const document = parseJson(data);
-    if (isError) (this.stream ?? this.open(line, "chat", "", true)).reading.feed((reader) => reader.error(data));
-    else if (document !== undefined) this.piece(line, document, true);
+    if (isError) {
+      (this.stream ?? this.open(line, "chat", "", true)).reading.feed((reader) => reader.error(data));
+      this.keep(() => `event: error\ndata: ${data.replaceAll("\n", " ")}\n\n`);
+    } else if (document !== undefined) this.guarded(line, () => this.piece(line, document, true));
     else if (data.startsWith("{")) this.bad(line, "the event's JSON is invalid or cut short");
     else if (data === "[DONE]") {
       this.stream?.reading.feed((reader) => reader.payload(data));
+      this.keep(() => `data: ${data}\n\n`);
       this.endStream();
     }
   }
@@ -113,7 +120,7 @@ export class ReplyFinder {
     if (exchange && (exchange.reply !== undefined || exchange.skipped || exchange.problem)) {
       this.endStream();
       const whole = { ...exchange, request: exchange.request ?? given?.request, url: exchange.url || given?.url };
-      this.found.push({ line, id: exchange.id, ...judgeExchange(whole, this.start) });
+      this.found.push({ line, id: exchange.id, saved: whole, ...judgeExchange(whole, this.start) });
     } else if (exchange || !this.piece(line, value, false))
       this.found.push({ line, problem: whyUnknown(value, exchange) });
   }
@@ -138,20 +145,27 @@ export class ReplyFinder {
         throw new Unreadable(`line ${open.badLine} is missing from the reply that starts here`);
       reader.document(document);
     });
+    this.keep(() => (isEvent ? `data: ${JSON.stringify(document)}\n\n` : `${JSON.stringify(document)}\n`));
     if (known?.whole && !isEvent) this.endStream();
     return true;
   }
 
+  private keep(frame: () => string): void {
+    if (this.stream && this.options.keepsBodies) this.stream.body += frame();
+  }
+
   private open(line: number, api: Api, id: string, isEvents: boolean): OpenStream {
     const reading = this.start(api, { ...this.options.given, contentType: isEvents ? "text/event-stream" : "" });
-    this.stream = { line, api, id, reading };
+    this.stream = { line, api, id, reading, body: "" };
     return this.stream;
   }
 
   private endStream(): void {
     if (!this.stream) return;
-    const judgement = this.stream.reading.end(false);
-    this.found.push({ line: this.stream.line, judgement, problem: judgement.problem });
+    const { line, reading, body } = this.stream;
+    const judgement = reading.end("unknown");
+    const saved = { request: this.options.given?.request, reply: body };
+    this.found.push({ line, judgement, saved, problem: judgement.problem });
     this.stream = undefined;
   }
 }

@@ -1,7 +1,7 @@
 // Parsewatch's own capture lines, and any other line with a `body`.
 import { APIS, apiOfUrl } from "../../../apis/index.js";
 import { listOf, objectOf, stringOf } from "../../../wire/json.js";
-import { decoded, type LogFormat, statusOf } from "./exchange.js";
+import { attributesOf, decoded, type LogFormat, statusOf } from "./exchange.js";
 
 export const capture: LogFormat = (record, parse) => {
   const { v = 1, id, body, anomalies } = record;
@@ -18,6 +18,8 @@ export const capture: LogFormat = (record, parse) => {
     contentType: stringOf(record.content_type),
     reply: body ?? undefined,
     kinds: listOf(anomalies).map((anomaly) => objectOf(anomaly).kind),
+    attributes: attributesOf(record.attributes),
+    traceId: stringOf(record.trace_id) || undefined,
     problem: v === 1 ? undefined : `capture format ${format} is not known to this release, which reads format 1`,
   };
 };

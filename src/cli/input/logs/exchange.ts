@@ -1,4 +1,5 @@
 import type { Api } from "../../../apis/index.js";
+import type { Report } from "../../../detect/report.js";
 import { isObject, type Json } from "../../../wire/json.js";
 import type { Parse } from "../open-json.js";
 
@@ -15,6 +16,9 @@ export interface Exchange {
   reply?: unknown;
   /** The kinds that were found when it was captured. */
   kinds?: unknown[];
+  /** What the gateway said of the request, such as its tenant. */
+  attributes?: Report["attributes"];
+  traceId?: string;
   /** Why it cannot be read. */
   problem?: string;
   /** Why there is nothing to judge, though nothing is wrong with the log. */
@@ -37,6 +41,12 @@ export const decoded = (value: unknown, parse: Parse) => (typeof value === "stri
 export function statusOf(value: unknown): number | undefined {
   const status = typeof value === "string" || typeof value === "number" ? Number(value) : 0;
   return status >= 100 && status < 600 ? status : undefined;
+}
+
+export function attributesOf(value: unknown): Report["attributes"] {
+  if (!isObject(value)) return undefined;
+  const plain = Object.entries(value).filter(([, member]) => typeof member !== "object");
+  return Object.fromEntries(plain) as Report["attributes"];
 }
 
 export const hostOf = (url: string) => (URL.canParse(url) ? new URL(url).host : undefined);

@@ -2,7 +2,7 @@
 import { apiOfUrl } from "../../../apis/index.js";
 import { isObject, type Json, objectOf, stringOf } from "../../../wire/json.js";
 import type { Parse } from "../open-json.js";
-import { decoded, type Exchange, hostOf, isRequest, type LogFormat, statusOf } from "./exchange.js";
+import { attributesOf, decoded, type Exchange, hostOf, isRequest, type LogFormat, statusOf } from "./exchange.js";
 
 function exchangeOf(record: Json, sent: unknown, received: unknown, parse: Parse): Exchange {
   const asked = decoded(sent, parse);
@@ -21,6 +21,7 @@ function exchangeOf(record: Json, sent: unknown, received: unknown, parse: Parse
     upstream: stringOf(record.upstream) || hostOf(url),
     request: decoded(request.body, parse) ?? asked,
     status: statuses.map(statusOf).find(Boolean),
+    attributes: attributesOf(record.attributes),
     reply: response.body ?? received,
     skipped: received === undefined || received === null ? (record.error ? "failed request" : "no reply") : undefined,
   };
