@@ -19,19 +19,20 @@ const LATE_START = 512;
 const FEW_NUMBERS = 12;
 const MANY_COPIES = 50;
 const WINDOW = 16;
+const CODE_SYMBOL = /[_{}[\]<>|;\\$@&\t]|\w\(|\)(?=;)|"(?=[,:])|[a-z]\.[a-z]/gi;
+/** Chinese and Japanese put no space between words. */
+const WORD_GAP = /[\p{L}\d] \p{L}|[\u3040-\u9fff]{2}/gu;
+const IS_LIST = /",\s/;
 const LIST_NUMBER = /^ *\d+[.)] /gm;
 
-const count = (text: string, pattern: RegExp) => text.match(pattern)?.length ?? 0;
+const share = (text: string, pattern: RegExp) => (text.match(pattern)?.length ?? 0) / text.length;
 const numbersIn = (text: string) => (text.match(/\d+/g) ?? []).map((digits) => Number(digits.slice(-9)));
 
-function isProse(tail: string): boolean {
-  const symbols = count(tail, /[_{}[\]<>|;\\$@&\t]|\w\(|\)(?=;)|"(?=[,:])|[a-z]\.[a-z]/gi);
-  const wordGaps = count(tail, /[\p{L}\d] \p{L}|[\u3040-\u9fff]{2}/gu);
-  return symbols < tail.length / 50 && count(tail, /\d/g) < tail.length / 4 && wordGaps > tail.length / 33;
-}
+const isProse = (text: string) =>
+  share(text, CODE_SYMBOL) < 1 / 50 && share(text, /\d/g) < 1 / 4 && share(text, WORD_GAP) > 1 / 33;
 
 /** The highest number that a counter in the text has reached, and how many different numbers are no part of one. */
-function counting(text: string): { highest: number | undefined; others: number } {
+function counterIn(text: string): { highest: number | undefined; others: number } {
   const inOrder = numbersIn(text);
   const numbers = new Set(inOrder);
   const isInRow = (number: number) =>
@@ -58,33 +59,36 @@ function shareOfNew(text: string): number {
   return new Set(windows).size / windows.length;
 }
 
-/** A source file may have a long stretch that is all of one shape. It takes more than that: most of the text, or copies. */
+/**
+ * Healthy code and data may be all of one shape for a long stretch. So the stretch must be most of the text, or the tail
+ * must be near copies; and the more digits it has, the likelier they are what it says, and the nearer the copies must be.
+ */
 function isStuckCode({ length, from, tail }: Stall): boolean {
   const text = tail.replace(LIST_NUMBER, "").replace(/ +/g, " ");
   if (length < ENOUGH.code || isBlankData(text)) return false;
-  const digits = count(text, /\d/g);
+  const digits = share(text, /\d/g);
   const isMostOfText = length > from * 1.25;
-  if (counting(text).highest !== undefined) {
-    return isMostOfText && length >= ENOUGH.countingCode && count(text, /\p{L}/gu) > digits;
+  if (counterIn(text).highest !== undefined) {
+    const hasWords = share(text, /\p{L}/gu) > digits;
+    return isMostOfText && length >= ENOUGH.countingCode && hasWords && shareOfNew(text.replace(/\d+/g, "0")) < 0.15;
   }
-  if (isMostOfText) return digits < text.length / 32 || shareOfNew(text) < (digits < text.length / 4 ? 0.3 : 0.1);
-  return digits < text.length / 16 && !text.includes('",') && shareOfNew(text) < 0.5;
+  if (!isMostOfText) return digits < 1 / 16 && shareOfNew(text) < 0.3 && !IS_LIST.test(text);
+  if (digits < 1 / 100) return true;
+  return shareOfNew(text) < (digits < 1 / 4 ? 0.3 : 0.1);
+}
+
+function wasMeant({ from, tail, wasCut }: Stall, highest: number | undefined, request: RequestFacts): boolean {
+  const asksFor = (least: number) => request.promptMatches((prompt) => namesCount(prompt, least));
+  const isWholeReply = from < LATE_START;
+  if (isAskedFor(tail.slice(-64, -32), request)) return true;
+  if (highest === undefined) return !wasCut && ((isWholeReply && isProse(tail)) || asksFor(MANY_COPIES));
+  // A model that counted and then stopped by itself had reached the end of its list.
+  const isRows = isWholeReply && !isProse(tail) && tail.includes("\n");
+  return !wasCut || isRows || asksFor(highest);
 }
 
 export function isVaryingLoop(stall: Stall, request: RequestFacts): boolean {
-  const { length, from, tail, wasCut } = stall;
-  if (length < (wasCut ? ENOUGH.prose : ENOUGH.completed)) return false;
-  const { highest, others } = counting(tail);
-  const inProse = isProse(tail);
-  if (others > FEW_NUMBERS || !(inProse || isStuckCode(stall)) || isAskedFor(tail.slice(-64, -32), request))
-    return false;
-  const asksFor = (least: number) => request.promptMatches((prompt) => namesCount(prompt, least));
-  const isWholeReply = from < LATE_START;
-  if (highest !== undefined) {
-    // A model that counted and then stopped by itself had reached the end of its list.
-    const isRows = isWholeReply && !inProse && tail.includes("\n");
-    return wasCut && !isRows && !asksFor(highest);
-  }
-  // A reply that is nothing but copies, and that the model ended, was most likely meant so.
-  return wasCut || !isWholeReply || !(inProse || asksFor(MANY_COPIES));
+  if (stall.length < (stall.wasCut ? ENOUGH.prose : ENOUGH.completed)) return false;
+  const { highest, others } = counterIn(stall.tail);
+  return others <= FEW_NUMBERS && (isProse(stall.tail) || isStuckCode(stall)) && !wasMeant(stall, highest, request);
 }

@@ -10,12 +10,12 @@ const ENOUGH = [
 ];
 /** Blank rows, zeros, and the rules and padding of a wide table run on for longer in healthy replies. */
 const ENOUGH_DATA = 4096;
-/** So do a fraction's digits, though less far. */
+/** So do a fraction's digits and lists of short values, though less far. */
 const ENOUGH_FIGURES = 1536;
 export const CERTAIN = { copies: 8, length: 12_000, data: 14_000 };
 
 /** Bytes that are all 0 or all 255, as in silence or a plain image, perhaps wrapped into lines. */
-const BLANK_BASE64 = /^(?:[A\r\n]|\\n)*A(?:[A\r\n]|\\n?)*$|^\/+$/;
+const BLANK_BASE64 = /^(?=.*A)n?(?:[A\r\n\\]|(?<=\\)n)+$|^\/+$/s;
 const PADDING = /^([ =_─-])\1+$/;
 const FIGURES = /^\s*[\d=_─-][\d.\s=_─-]*$/;
 /** Slanted strokes, or lines too short to be a table's rows. */
@@ -34,7 +34,8 @@ export function isBlankData(text: string): boolean {
 /** The least length of a run that may be a loop, by what it is made of. */
 function shortestLoop({ sample }: Run): number {
   if (isBlankData(sample)) return ENOUGH_DATA;
-  return FIGURES.test(sample) || (hasFewLetters(sample, 2) && /[\d|,"<[{=_]/.test(sample)) ? ENOUGH_FIGURES : 0;
+  const isFigures = FIGURES.test(sample) || (hasFewLetters(sample, 2) && /[\d|,"<[{=_]/.test(sample));
+  return isFigures ? ENOUGH_FIGURES : 0;
 }
 
 export const isData = (run: Run) => shortestLoop(run) > 0;
@@ -63,15 +64,8 @@ export function isAskedFor(sample: string, request: RequestFacts): boolean {
   return request.promptMatches((text) => {
     const at = text.indexOf(sample);
     if (at >= 0 && text.includes(sample, at + 1)) return true;
-    for (const { index } of text.matchAll(ASKS_FOR_COPIES)) {
-      if (
-        text
-          .slice(Math.max(0, index - NEARBY), index + NEARBY)
-          .toLowerCase()
-          .includes(word)
-      )
-        return true;
-    }
+    const around = (index: number) => text.slice(Math.max(0, index - NEARBY), index + NEARBY).toLowerCase();
+    for (const { index } of text.matchAll(ASKS_FOR_COPIES)) if (around(index).includes(word)) return true;
     return false;
   });
 }
