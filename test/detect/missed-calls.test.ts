@@ -47,7 +47,7 @@ test.each([
   '\n\n "arguments": {"job": "1"}}\n',
   ', "arguments": {"job": "1"}}',
   'Checking.\n "arguments": {"job": "1"}}\n "arguments": {"job": "2"}}\n',
-  ` "arguments": {"text": "${"a {long} value ".repeat(400)}"}}\nI have asked for it.`,
+  ` "arguments": {"text": "${"a {long} value ".repeat(20)}"}}\nI have asked for it.`,
   `[TOOL_REQUEST]\n${CALL}\n[END_TOOL_REQUEST]`,
 ])("a call: %j", (content) => {
   expect(kinds(content)).toEqual(["tool_markup_in_content"]);

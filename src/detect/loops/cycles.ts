@@ -1,6 +1,6 @@
 // Whole calls that repeat: one call, or a few in turn.
 import type { CallReader } from "../calls/call.js";
-import { CERTAIN } from "./weight.js";
+import { CERTAIN } from "./exact.js";
 
 const LONGEST_CYCLE = 16;
 const LEAST_COPIES = 4;

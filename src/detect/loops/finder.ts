@@ -1,9 +1,9 @@
 import { copied } from "../text/characters.js";
-import { Probe, type Range, type Run, SAMPLE } from "./probe.js";
-import { isCertain } from "./weight.js";
+import { isCertain } from "./exact.js";
+import { Probe, type ProbeRange, type Repeat, SAMPLE } from "./probe.js";
 
 /** Short units are looked for often and not far, and long ones seldom. */
-const RANGES: Range[] = [
+const RANGES: ProbeRange[] = [
   { reach: 96, stride: 307 },
   { reach: 1024, stride: 1531 },
   { reach: 8192, stride: 8209 },
@@ -43,14 +43,14 @@ export class LoopFinder {
   }
 
   get isCertain(): boolean {
-    const certain = ({ isRunning, run }: Probe) => isRunning && isCertain(run as Run);
+    const certain = ({ isRunning, run }: Probe) => isRunning && isCertain(run as Repeat);
     if (!this.probes?.some(certain)) return false;
     this.read(); // the last few tokens may have ended it
     return this.probes.some(certain);
   }
 
   /** The runs in which the text ends, longest first. */
-  runs(wasCut: boolean): Run[] {
+  runs(wasCut: boolean): Repeat[] {
     if (this.probes === undefined) return [];
     this.read();
     return this.probes

@@ -4,16 +4,19 @@ import type { CallReader } from "../calls/call.js";
 import { endsInSalad } from "../gibberish/salad.js";
 import type { Place } from "../report.js";
 import { callsLoopForCertain, ENOUGH_CALLS, repeatingCalls } from "./cycles.js";
+import { isAskedFor, isCertain, isData, isLikely } from "./exact.js";
 import { LoopFinder } from "./finder.js";
 import { Novelty } from "./novelty.js";
-import type { Run } from "./probe.js";
+import type { Repeat } from "./probe.js";
 import { isVaryingLoop } from "./varying.js";
-import { isAskedFor, isCertain, isData, isLikely } from "./weight.js";
 
 /** How many of a field's last characters are kept. */
 const TAIL = 1024;
 
-/** Whether a choice is in a loop. Only what it wrote last can be: a model that went on to something else got out. */
+/**
+ * Whether a choice ends in a loop or in token salad. Only what it wrote last can be a loop: a model that went on to
+ * something else got out.
+ */
 export class Loops {
   private readonly reasoning = new LoopFinder(TAIL);
   private readonly content = new LoopFinder(TAIL);
@@ -78,7 +81,7 @@ export class Loops {
   }
 
   /** A model that ends its reply got out of the repeat. But some engines claim that of a reply which they cut. */
-  private outlastsEnding(run: Run): boolean {
+  private outlastsEnding(run: Repeat): boolean {
     if (this.field === "reasoning") return isLikely(run);
     if (this.field === "content") return isCertain(run) && !isData(run);
     return isLikely(run) && this.calls.at(-1)?.isWhole === false;

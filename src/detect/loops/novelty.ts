@@ -1,6 +1,5 @@
 // How long a text has gone without saying anything new. This finds loops that count or reword, which have no period.
-import { isDigit } from "../text/characters.js";
-import { codesOf, PIECE } from "../text/codes.js";
+import { codesOf, isDigit, SLICE } from "../text/characters.js";
 
 /** Most replies are shorter, and so never need the table. */
 const SKIPPED = 256;
@@ -34,7 +33,7 @@ export class Novelty {
   private sampledAt = SKIPPED;
 
   push(text: string): void {
-    for (let at = 0; at < text.length; at += PIECE) this.read(text.slice(at, at + PIECE));
+    for (let at = 0; at < text.length; at += SLICE) this.read(text.slice(at, at + SLICE));
   }
 
   private read(text: string): void {

@@ -10,7 +10,7 @@ const COMMON = Uint8Array.from({ length: 128 }, (_, code) =>
 const LONGEST_WAIT = 16;
 
 /** A stretch of text that is one unit over and over. */
-export interface Run {
+export interface Repeat {
   from: number;
   to: number;
   period: number;
@@ -18,7 +18,7 @@ export interface Run {
   sample: string;
 }
 
-export interface Range {
+export interface ProbeRange {
   /** The longest unit that it finds. */
   reach: number;
   /** How far apart its samples are. A prime, so that they do not all fall on one place in a unit. */
@@ -27,7 +27,7 @@ export interface Range {
 
 export class Probe {
   /** The latest run, which may have ended. */
-  run: Run | undefined;
+  run: Repeat | undefined;
   private sample = "";
   private sampleAt = 0;
   /** Where it reads on. */
@@ -38,7 +38,7 @@ export class Probe {
   private hash = 0;
   private unitHash: number | undefined;
 
-  constructor(private readonly range: Range) {}
+  constructor(private readonly range: ProbeRange) {}
 
   /** The text is still inside `run`, as far as its last whole unit shows. */
   get isRunning(): boolean {

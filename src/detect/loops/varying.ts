@@ -1,7 +1,7 @@
 // Whether a text that has long said nothing new is in a loop. Tables, lists and code repeat their wording too, so the
 // text's last lines decide how much it takes.
 import type { RequestFacts } from "../../apis/request.js";
-import { isAskedFor, isBlankData } from "./weight.js";
+import { isAskedFor, isBlankData } from "./exact.js";
 
 export interface Stall {
   /** How many characters have said nothing new, and how many came before them. */

@@ -53,10 +53,10 @@ export class CallTail {
   private startsText = false;
   private endsInBrace = false;
 
-  /** `offset` is that of `from`. */
-  push(text: string, from: number, to: number, offset: number): void {
-    if (this.json) this.read(this.json, text, from, to);
-    else this.search(this.recent + text.slice(from, to), offset - this.recent.length);
+  /** `offset` is that of the text's start. */
+  push(text: string, offset: number): void {
+    if (this.json) this.read(this.json, text);
+    else this.search(this.recent + text, offset - this.recent.length);
   }
 
   /** A tail in the middle of a text is most likely being shown. */
@@ -73,15 +73,15 @@ export class CallTail {
       this.startsText = this.start <= BEHIND && /^[\s,]*$/.test(before);
       this.json = new JsonReader(IGNORE);
       this.json.push("{", 0, 1);
-      this.read(this.json, text, at, text.length);
+      this.read(this.json, text.slice(at));
       break;
     }
     this.recent = copied(text.slice(-BEHIND - KEY.length));
   }
 
-  private read(json: JsonReader, text: string, from: number, to: number): void {
-    json.push(text, from, to);
-    const last = lastVisible(text, from, to);
-    if (last >= from) this.endsInBrace = text[last] === "}";
+  private read(json: JsonReader, text: string): void {
+    json.push(text);
+    const last = lastVisible(text, 0, text.length);
+    if (last >= 0) this.endsInBrace = text[last] === "}";
   }
 }

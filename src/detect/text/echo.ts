@@ -1,8 +1,7 @@
 // Whether content repeats the whole reasoning, in constant memory: both are reduced to polynomial
 // hashes of their visible characters, and places where content matches the reasoning's first
 // characters are checked once the reasoning's length has gone by.
-import { isBlank } from "./characters.js";
-import { codesOf } from "./codes.js";
+import { codesOf, isBlank } from "./characters.js";
 
 const BASE = 0x01000193;
 const ANCHOR = 16;

@@ -1,9 +1,9 @@
 import { detached } from "../limits.js";
 import { CallTail, Drafts } from "./call-traces.js";
-import { firstVisible, isWordCharacter, lastVisible } from "./characters.js";
+import { EDGE, firstVisible, isWordCharacter, lastVisible } from "./characters.js";
 import { Lookahead, type WordListener } from "./lookahead.js";
-import { MentionFilter } from "./mentions.js";
-import { EDGE, PieceCheck } from "./pieces.js";
+import { PieceCheck } from "./pieces.js";
+import { QuoteTracker } from "./quoting/tracker.js";
 import { MarkerScanner } from "./scanner.js";
 import { UnicodeCheck } from "./unicode.js";
 import type { Marker, Vocabulary } from "./vocabulary.js";
@@ -38,8 +38,8 @@ export class FieldReader implements WordListener {
   readonly unicode = new UnicodeCheck();
   readonly drafts = new Drafts();
   readonly callTail = new CallTail();
-  private readonly mentions = new MentionFilter<Hit>();
-  readonly pieces = new PieceCheck(this.mentions);
+  private readonly quotes = new QuoteTracker<Hit>();
+  readonly pieces = new PieceCheck();
   /** The markers after the last visible character, in a code block or not. */
   trailing: (Hit & { inCode: boolean; inExample: boolean })[] = [];
   /** Offsets of the first visible character, or -1, and past the last. */
@@ -61,7 +61,7 @@ export class FieldReader implements WordListener {
 
   /** The markers that are no mentions. Final after `end`. */
   get hits(): readonly Hit[] {
-    return this.mentions.kept;
+    return this.quotes.kept;
   }
 
   /** Some text is held back that will most likely turn out to be no marker. */
@@ -96,14 +96,15 @@ export class FieldReader implements WordListener {
     const before = this.visibleTo;
     this.scanner.end();
     this.lookahead.end();
-    this.mentions.end();
+    this.quotes.end();
     return this.visibleTo > before;
   }
 
   plain(text: string, from: number, to: number): void {
-    if (this.mentions.plain(text, from, to) || !this.pieces.isAtEase) {
-      this.pieces.push(text, from, to, this.offset, this.previous);
-    }
+    const run = text.slice(from, to);
+    this.quotes.plain(text, from, to);
+    this.pieces.push(run, this.offset, this.previous);
+    this.callTail.push(run, this.offset);
     const last = lastVisible(text, from, to);
     if (last >= from) {
       if (this.visibleFrom < 0) this.visibleFrom = this.offset + firstVisible(text, from, to) - from;
@@ -111,7 +112,6 @@ export class FieldReader implements WordListener {
       if (this.trailing.length > 0) this.trailing = [];
       this.drafts.text(text.charCodeAt(last));
     }
-    this.callTail.push(text, from, to, this.offset);
     this.downstream.plain(text, from, to);
     this.previous = text.charCodeAt(to - 1);
     this.offset += to - from;
@@ -122,8 +122,8 @@ export class FieldReader implements WordListener {
       this.plain(seen, 0, seen.length);
       return;
     }
-    const block = this.mentions.marker();
-    const mention = block ? "code" : isWord ? "word" : this.mentions.underCover ? "quote" : undefined;
+    const block = this.quotes.marker();
+    const mention = block ? "code" : isWord ? "word" : this.quotes.isInSpan ? "quote" : undefined;
     const tool = marker.namesTool ? QUOTED_NAME.exec(after)?.[1] : undefined;
     const hit: Hit = { marker, seen, offset: this.offset, mention, tool };
     // A quote hides nothing until it closes.
@@ -166,7 +166,7 @@ export class FieldReader implements WordListener {
   }
 
   private keep(hit: Hit): void {
-    const { kept, settled, innermost } = this.mentions;
+    const { kept, settled, innermost } = this.quotes;
     let unknown = 0;
     for (let at = 0; at < kept.length; at++) {
       const other = kept[at] as Hit;

@@ -4,22 +4,22 @@ import type { Leak, TextEvidence } from "./evidence.js";
 import type { FieldReader, Hit } from "./field.js";
 import { nameOf, type Role } from "./vocabulary.js";
 
-export interface Circumstances {
+export interface FieldEnd {
   request: RequestFacts;
   completed: boolean;
   /** This field holds the reply's last text. */
   isLast: boolean;
 }
 
-export function textEvidence(field: FieldReader, circumstances: Circumstances): TextEvidence {
-  const { request, completed, isLast } = circumstances;
+export function textEvidence(field: FieldReader, end: FieldEnd): TextEvidence {
+  const { request, completed, isLast } = end;
   const leaks: Leak[] = [];
   let blank = field.visibleFrom < 0;
-  const hits = candidates(field, circumstances);
+  const hits = candidates(field, end);
   for (const hit of hits) {
     const role = roleOf(hit, hits);
     const endsReply = completed && isLast && role === "eos" && field.trailing.some(({ seen }) => seen === hit.seen);
-    if (!endsReply && (!isConvincing(hit, hits, field, circumstances) || isQuoted(hit, hits, request))) {
+    if (!endsReply && (!isConvincing(hit, hits, field, end) || isQuoted(hit, hits, request))) {
       blank &&= hit.marker.origin === "clipped";
     } else if (!isAskedFor(role, request)) {
       leaks.push({ role, marker: nameOf(hit.marker, hit.seen), offset: hit.offset });
@@ -38,7 +38,7 @@ export function textEvidence(field: FieldReader, circumstances: Circumstances): 
 }
 
 /** The markers in the open, and those that count because they end the text. */
-function candidates(field: FieldReader, { completed, isLast }: Circumstances): readonly Hit[] {
+function candidates(field: FieldReader, { completed, isLast }: FieldEnd): readonly Hit[] {
   if (field.trailing.length === 0) return field.hits;
   const ending = field.trailing.filter(({ marker, seen, inExample, inCode }) => {
     if (inExample || field.hits.some((hit) => hit.seen === seen)) return false;
@@ -53,7 +53,7 @@ function roleOf({ marker: { roles } }: Hit, hits: readonly Hit[]): Role {
   return (roles.length > 1 ? roles.find(shown) : undefined) ?? (roles[0] as Role);
 }
 
-function isConvincing(hit: Hit, hits: readonly Hit[], field: FieldReader, { request, completed }: Circumstances) {
+function isConvincing(hit: Hit, hits: readonly Hit[], field: FieldReader, { request, completed }: FieldEnd) {
   const { ambiguous, origin, roles, element, opens } = hit.marker;
   if (origin === "clipped") return completed;
   if (!ambiguous) return true;

@@ -1,7 +1,7 @@
 import { detached } from "../limits.js";
 import type { ScanListener } from "./scanner.js";
 import type { Marker } from "./vocabulary.js";
-import { LINE_REACH, OTHER, PARTNER, type Place, placeOf, reachAt, wordAt } from "./words.js";
+import { LINE_REACH, OTHER, PARTNER, placeOf, reachAt, type WordPlace, wordAt } from "./words.js";
 
 export interface WordListener {
   plain(text: string, from: number, to: number): void;
@@ -9,15 +9,15 @@ export interface WordListener {
   marker(marker: Marker, seen: string, isWord: boolean, after: string): void;
 }
 
-interface Found {
+interface FoundMarker {
   marker: Marker;
   seen: string;
 }
 
-interface Waiting extends Found {
-  place: Place | undefined;
+interface Waiting extends FoundMarker {
+  place: WordPlace | undefined;
   after: string;
-  queue: (Found | string)[];
+  queue: (FoundMarker | string)[];
 }
 
 const BEHIND = 8;
@@ -86,7 +86,7 @@ export class Lookahead implements ScanListener {
     this.written = (this.written + 1) & (BEHIND - 1);
   }
 
-  private wait(waiting: Waiting, item: Found | string, shown: string): void {
+  private wait(waiting: Waiting, item: FoundMarker | string, shown: string): void {
     const { length, enough } = waiting.place && !waiting.marker.namesTool ? reachAt(waiting.place) : LINE_REACH;
     waiting.queue.push(item);
     waiting.after = (waiting.after + shown).slice(0, length);
@@ -107,7 +107,7 @@ export class Lookahead implements ScanListener {
     }
   }
 
-  private pass({ marker, seen }: Found, isWord: boolean, after: string): void {
+  private pass({ marker, seen }: FoundMarker, isWord: boolean, after: string): void {
     this.remember(OTHER);
     this.listener.marker(marker, seen, isWord, after);
   }

@@ -1,6 +1,5 @@
 import { detached } from "../limits.js";
-import { codeAt } from "./characters.js";
-import { codesOf, PIECE } from "./codes.js";
+import { codeAt, codesOf, SLICE } from "./characters.js";
 import { MAYBE, markerOfShape, shapeEnd } from "./shapes.js";
 import { type Marker, pairOf, type Vocabulary } from "./vocabulary.js";
 
@@ -23,7 +22,7 @@ export class MarkerScanner {
   ) {}
 
   push(text: string): void {
-    for (let at = 0; at < text.length; at += PIECE) this.scan(this.held + text.slice(at, at + PIECE), false);
+    for (let at = 0; at < text.length; at += SLICE) this.scan(this.held + text.slice(at, at + SLICE), false);
   }
 
   /** Passes on what was held. The scanner may be used again. */

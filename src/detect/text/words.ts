@@ -6,13 +6,13 @@ export const OTHER = "\ue000";
 export const PARTNER = "\ue001";
 
 /** What comes before a marker. A word may stand in any of these places. */
-export type Place = "sentence" | "label" | "start" | "unspaced" | "element";
+export type WordPlace = "sentence" | "label" | "start" | "unspaced" | "element";
 
 const CJK = "\\u3040-\\u30ff\\u3400-\\u9fff\\uac00-\\ud7af";
 const pattern = (source: string, flags = "") => new RegExp(source, flags);
 
 /** The first that matches decides. A real token is glued to the text before it, or to another token. */
-const PLACES: [before: RegExp, place: Place | undefined][] = [
+const PLACES: [before: RegExp, place: WordPlace | undefined][] = [
   [/\ue000\s*$/, undefined],
   [/(?:\n| {2})(?:[-*+•]|\d+[.)]|#+) +$|[:=：] +$|=$/, "label"],
   [/(?:\n|[.!?] |[。！？]) *$/, "start"],
@@ -54,7 +54,7 @@ const REST_OF_TAG = /^(?:"[^"\n]*"|[\w-]+(?:\.[\w-]+)*|\.{3}|…)?>?/;
 const ROLE = /^(?:system|user|assistant)\b/;
 
 /** Undefined where no word stands. `before` is the last few characters, and a text starts after a newline. */
-export function placeOf(before: string, { roles, opens, ambiguous }: Marker): Place | undefined {
+export function placeOf(before: string, { roles, opens, ambiguous }: Marker): WordPlace | undefined {
   // Granite's think markers are phrases, and always stand in a sentence.
   if (ambiguous && roles[0] === "think") return undefined;
   const place = PLACES.find(([shape]) => shape.test(before))?.[1];
@@ -64,7 +64,7 @@ export function placeOf(before: string, { roles, opens, ambiguous }: Marker): Pl
 }
 
 /** How much of the text after a marker decides: this many characters, or up to the end of a match. */
-export function reachAt(place: Place): { length: number; enough: RegExp } {
+export function reachAt(place: WordPlace): { length: number; enough: RegExp } {
   return place === "start" ? SHORT_REACH : LINE_REACH;
 }
 
@@ -72,13 +72,13 @@ export const LINE_REACH = { length: 72, enough: /^[^\n\ue000]*(?:\ue000|\n\s*\S)
 const SHORT_REACH = { length: 12, enough: /^(?:[\w\n<{[\ue000]|[^\n\ue000]*[\n\ue000])/ };
 
 /** How many markers make up the word that starts here: none if it is no word, two for a pair of tags. */
-export function wordAt(place: Place, marker: Marker, seen: string, after: string): 0 | 1 | 2 {
+export function wordAt(place: WordPlace, marker: Marker, seen: string, after: string): 0 | 1 | 2 {
   if (isPairOfTags(place, marker, after)) return 2;
   const rest = after.replace(/[=.]$/.test(seen) ? REST_OF_TAG : ROLE, "");
   return endsWord(place, marker, rest) ? 1 : 0;
 }
 
-function isPairOfTags(place: Place, marker: Marker, after: string): boolean {
+function isPairOfTags(place: WordPlace, marker: Marker, after: string): boolean {
   const inside = SHORT_PAIR.exec(after)?.[0];
   if (inside === undefined) return false;
   const rest = after.slice(inside.length);
@@ -87,7 +87,7 @@ function isPairOfTags(place: Place, marker: Marker, after: string): boolean {
   return mayBeReal ? NAMED.test(rest) && !/[{(]/.test(inside) : endsWord(place, marker, rest);
 }
 
-function endsWord(place: Place, { roles, opens }: Marker, after: string): boolean {
+function endsWord(place: WordPlace, { roles, opens }: Marker, after: string): boolean {
   const isThink = roles.includes("think");
   if (NAMED.test(after) || (opens && WILDCARD.test(after))) return true;
   if (place === "start") return SUBJECT.test(after) || (!isThink && THIRD_PERSON.test(after));

@@ -1,6 +1,6 @@
-// How much repeating makes a loop. Healthy repeats end, so all of this is about a text that ends in one.
+// How much exact repeating makes a loop. Healthy repeats end, so all of this is about a text that ends in one.
 import type { RequestFacts } from "../../apis/request.js";
-import type { Run } from "./probe.js";
+import type { Repeat } from "./probe.js";
 
 /** Any one of these is enough in a reply that was cut: the longer the unit, the fewer copies. */
 const ENOUGH = [
@@ -32,24 +32,24 @@ export function isBlankData(text: string): boolean {
 }
 
 /** The least length of a run that may be a loop, by what it is made of. */
-function shortestLoop({ sample }: Run): number {
+function shortestLoop({ sample }: Repeat): number {
   if (isBlankData(sample)) return ENOUGH_DATA;
   const isFigures = FIGURES.test(sample) || (hasFewLetters(sample, 2) && /[\d|,"<[{=_]/.test(sample));
   return isFigures ? ENOUGH_FIGURES : 0;
 }
 
-export const isData = (run: Run) => shortestLoop(run) > 0;
+export const isData = (run: Repeat) => shortestLoop(run) > 0;
 
 /** Token 0 in most vocabularies, which is what an engine writes once its numbers have overflowed. */
-const isOverflow = ({ sample, from, to }: Run) => /^!+$/.test(sample) && to - from >= 96;
+const isOverflow = ({ sample, from, to }: Repeat) => /^!+$/.test(sample) && to - from >= 96;
 
-const reaches = ({ from, to, period }: Run, least: { copies: number; length: number }) =>
+const reaches = ({ from, to, period }: Repeat, least: { copies: number; length: number }) =>
   to - from >= Math.max(least.length, least.copies * period);
 
-export const isLikely = (run: Run) =>
+export const isLikely = (run: Repeat) =>
   isOverflow(run) || (ENOUGH.some((least) => reaches(run, least)) && run.to - run.from >= shortestLoop(run));
 
-export const isCertain = (run: Run) =>
+export const isCertain = (run: Repeat) =>
   reaches(run, CERTAIN) && (run.to - run.from >= CERTAIN.data || !isData(run)) && !BLANK_BASE64.test(run.sample);
 
 const ASKS_FOR_COPIES =

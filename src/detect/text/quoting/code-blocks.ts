@@ -1,4 +1,4 @@
-import { isBlank, isDigit, isLetter } from "./characters.js";
+import { isBlank, isDigit, isLetter } from "../characters.js";
 
 /** Stands for a marker where a character is expected. */
 export const MARKER = 0xe000;
