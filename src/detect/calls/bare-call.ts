@@ -1,31 +1,17 @@
+import {
+  ARGUMENT_KEYS,
+  BROKEN_JSON_CALL,
+  NAME_KEYS,
+  OTHER_KEYS,
+  UNMARKED_CALLS,
+  WRAPPER_KEYS,
+} from "../../dialects/forms.js";
 import { detached } from "../limits.js";
 import { firstVisible, lastVisible } from "../text/characters.js";
 import { type JsonListener, JsonReader } from "./json-reader.js";
 
-const NAME_KEYS = new Set(["name", "tool_name", "tool", "function", "function_name", "recipient_name"]);
-const ARGUMENT_KEYS = new Set(["arguments", "parameters", "args", "params", "input"]);
-/** Their value holds the call, as in `{"tool_calls":[{"function":{…}}]}`. */
-const WRAPPER_KEYS = new Set(["function", "function_call", "tool_call", "tool_calls", "tool_uses"]);
-const OTHER_KEYS = new Set(["type", "id", "index", "tool_call_id", "role", "content"]);
+/** How much of the start of the content is kept, to be matched against the forms. */
 const HEAD = 128;
-
-/** Calls that are not JSON as a whole: how each starts, with the tool's name, and what its last character may be. */
-const FORMS: [head: RegExp, last: RegExp][] = [
-  [/^\[\s*([\w.-]+)\((?!.*\)\]\()\s*\w+ ?=/, /./], // Llama's Python, which prose may follow; not a link
-  [/^\[\s*([\w.-]+)\(\)/, /]/],
-  [/^([\w.-]+)\(\s*(?:\w+ ?=|\{")/, /\)/], // OLMo's, once its tokens are stripped
-  [/^(?:```|<)tool_code>?\s*(?:print\()?(?:default_api\.)?([\w.-]+)\(/, /[`>]/], // Gemini's and Gemma 3's
-  [/^\[(?:Calling tool|Tool call): ([\w.-]+)\(/i, /]/], // an earlier call, as some servers show it to the model
-  [/^call:([\w.-]+)\{/, /}/], // Gemma's, likewise
-  [/^function ?([\w.-]+)\n```json\n\{/, /`/], // DeepSeek V3's
-  [/^\[\s*\{\s*"([\w.-]+)"\s*:\s*\{/, /]/], // Apertus's
-  [/^(?:>>>)?([\w.-]+)(?::\d+)?\s?\{\s*["}]/, /}/], // Mistral's, Kimi's and Functionary's
-  [/^function call\s*\{\s*"name"\s*:\s*"([\w.-]+)"/, /}/], // GigaChat's
-  // JSON in a tag that the model made up.
-  [/^[<[＜][\w|｜▁]+[>\]＞]\s*\{\s*(?:"id"\s*:\s*"[^"]*",\s*)?"name"\s*:\s*"([\w.-]+)"\s*,\s*"arguments"/, /[>\]}＞]/],
-];
-/** The start of a call whose JSON broke before its arguments began, or that has Python's quotes. */
-const BROKEN = /^[[\s]*\{\W*(?:type\W+function\W+)?name\W+?([\w.-]+)\W+(?:arguments|parameters)\b/;
 const JSON_END = /[}\]"]/;
 
 /** Recognises content that is nothing but a tool call, in a form that has no marker. */
@@ -55,7 +41,7 @@ export class BareCall implements JsonListener {
     if (last >= start) this.last = text.charAt(last);
     this.json.push(text, start, to);
     if (this.head.length < HEAD || this.hasCallKeys || !(this.json.failed || this.foreign)) return;
-    this.headFits ??= BROKEN.test(this.head) || FORMS.some(([head]) => head.test(this.head));
+    this.headFits ??= BROKEN_JSON_CALL.test(this.head) || UNMARKED_CALLS.some(([head]) => head.test(this.head));
     this.possible = this.headFits;
   }
 
@@ -65,8 +51,12 @@ export class BareCall implements JsonListener {
     // More JSON may follow the first call: parallel calls come one to a line, or between semicolons.
     const endsAsJson = !this.json.failed || JSON_END.test(this.last);
     if (this.hasCallKeys && this.name !== "") return endsAsJson ? this.name : undefined;
-    const broken = !this.json.hadValue && !this.hasArguments && endsAsJson ? BROKEN.exec(this.head)?.[1] : undefined;
-    return broken ?? FORMS.map(([head, last]) => (last.test(this.last) ? head.exec(this.head)?.[1] : "")).find(Boolean);
+    const broken =
+      !this.json.hadValue && !this.hasArguments && endsAsJson ? BROKEN_JSON_CALL.exec(this.head)?.[1] : undefined;
+    return (
+      broken ??
+      UNMARKED_CALLS.map(([head, last]) => (last.test(this.last) ? head.exec(this.head)?.[1] : "")).find(Boolean)
+    );
   }
 
   stringStart(isKey: boolean, objects: number): void {

@@ -27,7 +27,7 @@ const hasFewLetters = (text: string, oneIn: number) => (text.match(/\p{L}/gu)?.l
 /** Empty cells, zeros, padding and the rules of a table: healthy replies hold long stretches of these. */
 export function isBlankData(text: string): boolean {
   if (BLANK_BASE64.test(text) || PADDING.test(text)) return true;
-  const rest = text.replace(FILLER, ",");
+  const rest = text.replace(FILLER, (filler) => ",".repeat(filler.length));
   return hasFewLetters(rest, 4) && /[|,]/.test(rest) && !DRAWING.test(rest);
 }
 
