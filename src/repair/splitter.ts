@@ -2,7 +2,7 @@
 import type { RequestFacts } from "../apis/request.js";
 import { promptQuotes } from "../detect/text/leaks.js";
 import { Lookahead, type WordListener } from "../detect/text/lookahead.js";
-import { MentionFilter } from "../detect/text/mentions.js";
+import { QuoteTracker } from "../detect/text/quoting/tracker.js";
 import { MarkerScanner } from "../detect/text/scanner.js";
 import type { Marker, Vocabulary } from "../detect/text/vocabulary.js";
 import type { Dialect } from "../dialects/dialect.js";
@@ -12,7 +12,7 @@ import { opensQuote, QUOTE_REACH } from "./quoting.js";
 export class Splitter implements WordListener {
   private readonly scanner: MarkerScanner;
   private readonly lookahead = new Lookahead(this);
-  private readonly markdown = new MentionFilter<never>();
+  private readonly markdown = new QuoteTracker<never>();
   private state: "reasoning" | "content" | "tool" | "ended";
   private out: Parsed = { reasoning: "", content: "" };
   /** The reasoning so far, for as long as it may turn out to be the answer. */
@@ -117,7 +117,7 @@ export class Splitter implements WordListener {
 
   private isQuoted(): boolean {
     if (this.state === "reasoning") return opensQuote(this.tail);
-    return this.markdown.marker() === "fenced" || this.markdown.underCover;
+    return this.markdown.marker() === "fenced" || this.markdown.isInSpan;
   }
 
   /** The prompt holds the marker. That cannot excuse one that the reply needs to start a thought, end it, or call. */
