@@ -1,7 +1,8 @@
 // The keywords that look at a value alone, and hold no schema of their own.
+import type { Json } from "../../wire/json.js";
 import { LIMITS } from "../limits.js";
 import type { Effort } from "./effort.js";
-import { type Fields, isFields, plain } from "./values.js";
+import { isFields, plain } from "./values.js";
 
 /** A bound that is no number compares false with everything, and so is never broken. */
 function bound(keyword: unknown): number {
@@ -11,7 +12,7 @@ function bound(keyword: unknown): number {
 
 export const isOutside = (size: number, least: unknown, most: unknown) => size < bound(least) || size > bound(most);
 
-export function numberBreaks(schema: Fields, value: number): boolean {
+export function numberBreaks(schema: Json, value: number): boolean {
   const { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf } = schema;
   if (isOutside(value, minimum, maximum)) return true;
   // In draft 4 and OpenAPI 3.0 these two are switches.
@@ -22,7 +23,7 @@ export function numberBreaks(schema: Fields, value: number): boolean {
   return Math.abs(times - Math.round(times)) > Math.abs(times) * 1e-12;
 }
 
-export function stringBreaks({ minLength, maxLength }: Fields, value: string, effort: Effort): boolean {
+export function stringBreaks({ minLength, maxLength }: Json, value: string, effort: Effort): boolean {
   // Lengths are in code points, of which there are between half as many as code units and as many.
   const mayBreak = value.length / 2 < bound(minLength) || value.length > bound(maxLength);
   if (!mayBreak) return false;

@@ -1,9 +1,10 @@
 // Checks a value against a client's JSON Schema. It runs no pattern, fetches nothing, and gives up on a costly one.
+import { type Json, listOf } from "../../wire/json.js";
 import { LIMITS } from "../limits.js";
 import { canonical, isAmong, isOutside, numberBreaks, stringBreaks } from "./bounds.js";
 import { Effort } from "./effort.js";
 import { declaredTypes, itemSchema, propertySchema, referred } from "./reading.js";
-import { type Fields, isFields, itemsOf, jsonTypeOf, member, plain } from "./values.js";
+import { isFields, jsonTypeOf, member, plain } from "./values.js";
 
 /** In order, so that "all of" is the least of its parts and "any of" the greatest. */
 enum Fit {
@@ -55,12 +56,12 @@ class Walk {
     return fit;
   }
 
-  private identity(schema: Fields, value: unknown): Fit {
+  private identity(schema: Json, value: unknown): Fit {
     const types = declaredTypes(schema, this.effort);
     const type = jsonTypeOf(value);
     if (types?.includes(type) === false) {
       // An `enum` of which `type` allows nothing leaves the model no right answer.
-      const options = itemsOf(schema.enum);
+      const options = listOf(schema.enum);
       const isOption = options.length > 0 && isAmong(options, value, this.effort);
       return isOption && !options.some((option) => types.includes(jsonTypeOf(option))) ? Fit.Unclear : Fit.Breaks;
     }
@@ -74,7 +75,7 @@ class Walk {
     return types === undefined && schema.type !== undefined ? Fit.Presumed : Fit.Fits;
   }
 
-  private contents(schema: Fields, value: unknown): Fit {
+  private contents(schema: Json, value: unknown): Fit {
     if (Array.isArray(value)) return this.array(schema, value);
     if (isFields(value)) return this.object(schema, value);
     if (typeof value === "number") return numberBreaks(schema, value) ? Fit.Breaks : presumedIf(schema.format);
@@ -82,7 +83,7 @@ class Walk {
     return stringBreaks(schema, value, this.effort) ? Fit.Breaks : presumedIf(schema.pattern ?? schema.format);
   }
 
-  private array(schema: Fields, items: unknown[]): Fit {
+  private array(schema: Json, items: unknown[]): Fit {
     if (isOutside(items.length, schema.minItems, schema.maxItems)) return Fit.Breaks;
     if (schema.uniqueItems === true && new Set(items.map((item) => canonical(item, this.effort))).size < items.length) {
       return Fit.Breaks;
@@ -91,13 +92,13 @@ class Walk {
     return Math.min(each, this.contains(schema, items), presumedIf(schema.unevaluatedItems));
   }
 
-  private contains({ contains, minContains = 1, maxContains }: Fields, items: unknown[]): Fit {
+  private contains({ contains, minContains = 1, maxContains }: Json, items: unknown[]): Fit {
     if (contains === undefined) return Fit.Fits;
     const fits = items.map((item) => this.fit(contains, item));
     return counted(fits, minContains, maxContains);
   }
 
-  private object(schema: Fields, value: Fields): Fit {
+  private object(schema: Json, value: Json): Fit {
     const keys = Object.keys(value);
     this.effort.spend(keys.length);
     if (isOutside(keys.length, schema.minProperties, schema.maxProperties)) return Fit.Breaks;
@@ -109,7 +110,7 @@ class Walk {
   }
 
   /** What follows from an object's having this key. */
-  private key(schema: Fields, key: string, value: Fields): Fit {
+  private key(schema: Json, key: string, value: Json): Fit {
     const { propertyNames, dependencies, dependentRequired, dependentSchemas } = schema;
     if (!(propertyNames !== undefined || dependencies || dependentRequired || dependentSchemas)) return Fit.Fits;
     const needs = [dependencies, dependentRequired, dependentSchemas].map((byKey) => member(byKey, key));
@@ -117,22 +118,22 @@ class Walk {
     return Math.min(met, this.fit(propertyNames, key));
   }
 
-  private has(value: Fields, names: unknown): Fit {
-    this.effort.spend(itemsOf(names).length);
-    return itemsOf(names).some((name) => typeof name === "string" && !Object.hasOwn(value, name))
+  private has(value: Json, names: unknown): Fit {
+    this.effort.spend(listOf(names).length);
+    return listOf(names).some((name) => typeof name === "string" && !Object.hasOwn(value, name))
       ? Fit.Breaks
       : Fit.Fits;
   }
 
-  private combinations(schema: Fields, value: unknown): Fit {
+  private combinations(schema: Json, value: unknown): Fit {
     const { $ref, allOf, anyOf, oneOf, not } = schema;
     const against = (part: unknown) => this.fit(part, value);
     return Math.min(
       $ref === undefined ? Fit.Fits : against(this.target($ref)),
       (schema.$dynamicRef ?? schema.$recursiveRef) === undefined ? Fit.Fits : Fit.Unclear,
-      this.all(itemsOf(allOf), against),
-      itemsOf(anyOf).length === 0 ? Fit.Fits : this.any(itemsOf(anyOf), value),
-      itemsOf(oneOf).length === 0 ? Fit.Fits : counted(itemsOf(oneOf).map(against), 1, 1),
+      this.all(listOf(allOf), against),
+      listOf(anyOf).length === 0 ? Fit.Fits : this.any(listOf(anyOf), value),
+      listOf(oneOf).length === 0 ? Fit.Fits : counted(listOf(oneOf).map(against), 1, 1),
       not === undefined ? Fit.Fits : opposite(against(not)),
       schema.if === undefined ? Fit.Fits : this.condition(schema, value),
     );
@@ -144,7 +145,7 @@ class Walk {
     return this.targets.get(ref);
   }
 
-  private condition(schema: Fields, value: unknown): Fit {
+  private condition(schema: Json, value: unknown): Fit {
     const test = this.fit(schema.if, value);
     if (test === Fit.Fits) return this.fit(schema.then, value);
     if (test === Fit.Breaks) return this.fit(schema.else, value);

@@ -1,6 +1,7 @@
 // What a schema's keywords mean, in the spellings that clients really send.
+import { type Json, listOf } from "../../wire/json.js";
 import type { Effort } from "./effort.js";
-import { type Fields, itemsOf, type JsonType, member } from "./values.js";
+import { type JsonType, member } from "./values.js";
 
 const NAMES: [JsonType[], string[]][] = [
   [["null"], ["null", "none"]],
@@ -18,7 +19,7 @@ const TYPES = new Map(NAMES.flatMap(([types, names]) => names.map((name) => [nam
 const LONGEST_NAME = 8;
 
 /** What `type` allows. Undefined if it is absent, or has a name that is not known. */
-export function declaredTypes({ type }: Fields, effort: Effort): JsonType[] | undefined {
+export function declaredTypes({ type }: Json, effort: Effort): JsonType[] | undefined {
   const named = (name: unknown) =>
     typeof name === "string" && name.length <= LONGEST_NAME ? TYPES.get(name.toLowerCase()) : undefined;
   if (!Array.isArray(type)) return named(type);
@@ -47,11 +48,11 @@ function percentDecoded(step: string): string {
 }
 
 /** The schema of one item of an array, in the tuple form of any draft. */
-export function itemSchema({ prefixItems, items, additionalItems }: Fields, index: number): unknown {
+export function itemSchema({ prefixItems, items, additionalItems }: Json, index: number): unknown {
   if (Array.isArray(items)) return index < items.length ? items[index] : additionalItems;
-  return index < itemsOf(prefixItems).length ? itemsOf(prefixItems)[index] : items;
+  return index < listOf(prefixItems).length ? listOf(prefixItems)[index] : items;
 }
 
 /** The schema of one property. Only a pattern could tell whether an undeclared one is additional. */
-export const propertySchema = ({ properties, patternProperties, additionalProperties }: Fields, key: string): unknown =>
+export const propertySchema = ({ properties, patternProperties, additionalProperties }: Json, key: string): unknown =>
   member(properties, key) ?? (patternProperties === undefined ? additionalProperties : undefined);

@@ -1,8 +1,9 @@
 // What a schema says of a value that is not there yet, or not in the right form.
+import { type Json, listOf, parseJson } from "../../wire/json.js";
 import { LIMITS } from "../limits.js";
 import { Effort } from "./effort.js";
 import { declaredTypes, itemSchema, propertySchema, referred } from "./reading.js";
-import { type Fields, isFields, itemsOf, type JsonType, jsonTypeOf } from "./values.js";
+import { isFields, type JsonType, jsonTypeOf } from "./values.js";
 
 /** Property names and item indexes, from the root down. */
 export type Path = readonly (string | number)[];
@@ -17,11 +18,11 @@ const both = (a: Types, b: Types) => (a && b ? a.filter((type) => b.includes(typ
  * Empty if nothing may be there. Undefined if the schema does not say, or is too costly to ask.
  */
 export function typesAt(root: unknown, path: Path, effort = new Effort()): Types {
-  function own(schema: Fields, at: number, depth: number): Types {
+  function own(schema: Json, at: number, depth: number): Types {
     const declared = declaredTypes(schema, effort);
     const step = path[at];
     if (step === undefined) {
-      const options = schema.const === undefined ? itemsOf(schema.enum) : [schema.const];
+      const options = schema.const === undefined ? listOf(schema.enum) : [schema.const];
       effort.spend(options.length);
       return declared ?? (options.length > 0 ? [...new Set(options.map(jsonTypeOf))] : undefined);
     }
@@ -44,9 +45,9 @@ export function typesAt(root: unknown, path: Path, effort = new Effort()): Types
     const depth = above + 1;
     const types = [
       own(schema, at, depth),
-      ...[referred(schema.$ref, root, effort), ...itemsOf(schema.allOf)].map((part) => visit(part, at, depth)),
-      either(itemsOf(schema.anyOf), at, depth),
-      either(itemsOf(schema.oneOf), at, depth),
+      ...[referred(schema.$ref, root, effort), ...listOf(schema.allOf)].map((part) => visit(part, at, depth)),
+      either(listOf(schema.anyOf), at, depth),
+      either(listOf(schema.oneOf), at, depth),
     ].reduce(both);
     const addsNull = schema.nullable === true && at === path.length && types?.includes("null") === false;
     return addsNull ? [...types, "null"] : types;
@@ -62,21 +63,12 @@ function declaredNames(root: unknown, effort: Effort): Set<string> {
   for (const schema of parts) {
     if (!isFields(schema)) continue;
     const keys = isFields(schema.properties) ? Object.keys(schema.properties) : [];
-    const inner = [schema.allOf, schema.anyOf, schema.oneOf].flatMap(itemsOf);
+    const inner = [schema.allOf, schema.anyOf, schema.oneOf].flatMap(listOf);
     effort.spend(1 + keys.length + inner.length);
     for (const key of keys) names.add(key);
     for (const part of [...inner, referred(schema.$ref, root, effort), schema.then, schema.else]) parts.add(part);
   }
   return names;
-}
-
-/** Undefined if it is not JSON. */
-export function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /**
@@ -89,8 +81,8 @@ export function wrapperKey(schema: unknown, value: unknown, effort = new Effort(
   if (key === undefined || second !== undefined || isMap) return undefined;
   const names = effort.attempt(() => declaredNames(schema, effort));
   if (names === undefined || names.has(key)) return undefined;
-  const held = (value as Fields)[key];
-  const inner = typeof held === "string" ? parsed(held) : held;
+  const held = (value as Json)[key];
+  const inner = typeof held === "string" ? parseJson(held) : held;
   const keys = isFields(inner) ? Object.keys(inner) : [];
   const holdsOwn = keys.length > 0 && keys.every((name) => names.has(name));
   return holdsOwn || (layers > 1 && wrapperKey(schema, inner, effort, layers - 1) !== undefined) ? key : undefined;

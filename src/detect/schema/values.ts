@@ -1,6 +1,5 @@
 // JSON values, as a schema sees them.
-
-export type Fields = Record<string, unknown>;
+import type { Json } from "../../wire/json.js";
 
 /** A whole number is an "integer", and any other a "number". */
 export type JsonType = "null" | "boolean" | "integer" | "number" | "string" | "array" | "object";
@@ -18,10 +17,8 @@ export function jsonTypeOf(exact: unknown): JsonType {
   return Number.isInteger(value) ? "integer" : (typeof value as JsonType);
 }
 
-export const isFields = (value: unknown): value is Fields => jsonTypeOf(value) === "object";
+export const isFields = (value: unknown): value is Json => jsonTypeOf(value) === "object";
 
 /** Never what an object inherits: a key may well be called `constructor`. */
 export const member = (holder: unknown, key: string): unknown =>
-  typeof holder === "object" && holder !== null && Object.hasOwn(holder, key) ? (holder as Fields)[key] : undefined;
-
-export const itemsOf = (value: unknown): readonly unknown[] => (Array.isArray(value) ? value : []);
+  typeof holder === "object" && holder !== null && Object.hasOwn(holder, key) ? (holder as Json)[key] : undefined;
