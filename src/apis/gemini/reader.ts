@@ -16,6 +16,35 @@ import { PartialArguments } from "./partial-arguments.js";
 const LOST_CALL = /^(?:MALFORMED_FUNCTION_CALL|UNEXPECTED_TOOL_CALL)$/;
 const FILTERED = /SAFETY|RECITATION|BLOCKLIST|PROHIBITED|SPII|LANGUAGE|ARMOR/;
 
+/** Google's REST clients ask for numbers in place of names. Its two services number them alike only up to 5. */
+const SHARED_REASONS = ["FINISH_REASON_UNSPECIFIED", "STOP", "MAX_TOKENS", "SAFETY", "RECITATION", "OTHER"];
+const VERTEX_REASONS = [
+  ...SHARED_REASONS,
+  "BLOCKLIST",
+  "PROHIBITED_CONTENT",
+  "SPII",
+  "MALFORMED_FUNCTION_CALL",
+  "MODEL_ARMOR",
+];
+const GEMINI_REASONS = [
+  ...SHARED_REASONS,
+  ...["LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MALFORMED_FUNCTION_CALL", "IMAGE_SAFETY"],
+  ...[
+    "UNEXPECTED_TOOL_CALL",
+    "TOO_MANY_TOOL_CALLS",
+    "IMAGE_PROHIBITED_CONTENT",
+    "IMAGE_OTHER",
+    "NO_IMAGE",
+    "IMAGE_RECITATION",
+  ],
+];
+
+/** Only Vertex AI's replies have a `createTime`. */
+function reasonOf(finishReason: unknown, document: Json): string {
+  if (typeof finishReason !== "number") return stringOf(finishReason);
+  return ("createTime" in document ? VERTEX_REASONS : GEMINI_REASONS)[finishReason] ?? "OTHER";
+}
+
 function endingOf(reason: string): Ending {
   if (reason === "STOP" || LOST_CALL.test(reason)) return "stop";
   if (reason === "MAX_TOKENS" || reason === "TOO_MANY_TOOL_CALLS") return "length";
@@ -51,7 +80,7 @@ export function readGemini(events: ReplyEvents): DocumentReader {
     else if (part.text !== undefined) emitText(events, choice, part.thought ? "reasoning" : "content", part.text);
     else if (part.executableCode || part.codeExecutionResult || part.toolCall) {
       events.output(choice, "tool_call");
-      events.serverTool(choice);
+      events.sign(choice, "server_tool");
     } else if ((part.inlineData || part.fileData) && !part.thought) events.output(choice, "content");
   }
 
@@ -74,13 +103,14 @@ export function readGemini(events: ReplyEvents): DocumentReader {
     const { candidates, promptFeedback, usageMetadata } = document;
     if (!Array.isArray(candidates) && !promptFeedback && !usageMetadata) return undefined;
     identify({ id: document.responseId, model: document.modelVersion });
-    const blocked = stringOf(objectOf(promptFeedback).blockReason);
+    const { blockReason } = objectOf(promptFeedback);
+    const blocked = typeof blockReason === "number" && blockReason > 0 ? "BLOCKED" : stringOf(blockReason);
     if (blocked !== "") events.finish(0, { ending: "filtered", reason: blocked });
     let finished = blocked !== "";
     for (const [position, candidate] of listOf(candidates).map(objectOf).entries()) {
       const choice = indexOf(candidate.index, position);
       for (const part of listOf(objectOf(candidate.content).parts)) readPart(choice, objectOf(part));
-      const reason = stringOf(candidate.finishReason);
+      const reason = reasonOf(candidate.finishReason, document);
       if (reason === "" || reason === "FINISH_REASON_UNSPECIFIED") continue;
       readFinish(choice, reason, objectOf(usageMetadata));
       finished = true;

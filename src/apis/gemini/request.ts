@@ -18,7 +18,8 @@ function toolsOf(tool: unknown): unknown[] {
 }
 
 function toolChoiceOf(config: unknown): ToolChoice {
-  const word = stringOf(get(config, "mode")).toUpperCase();
+  const given = get(config, "mode");
+  const word = typeof given === "number" ? ["", "AUTO", "ANY", "NONE"][given] : stringOf(given).toUpperCase();
   const only = listOf(get(config, "allowedFunctionNames")).map(stringOf);
   const mode = word === "ANY" ? "required" : word === "NONE" ? "none" : "auto";
   return only.length > 0 ? { mode, only } : { mode };
@@ -32,10 +33,19 @@ function turnOf(content: unknown): Json {
   return { role: get(content, "role") === "model" ? "assistant" : "user", content: parts };
 }
 
+/** `responseFormat` replaces the older keys. Vertex AI takes a list of formats. */
+function answerSchemaOf(config: unknown): Json | undefined {
+  const text = several(get(config, "responseFormat"))
+    .map((format) => get(format, "text"))
+    .find(isObject);
+  const type = text ? get(text, "mimeType") : get(config, "responseMimeType");
+  if (!/^application[/_]json$/i.test(stringOf(type))) return undefined;
+  return objectOf(text?.schema ?? get(config, "responseJsonSchema") ?? get(config, "responseSchema"));
+}
+
 export function askGemini(body: Json, url: string): Asked {
   const config = get(body, "generationConfig");
   const thinking = get(config, "thinkingConfig");
-  const wantsJson = get(config, "responseMimeType") === "application/json";
   return {
     shaped: "contents" in body,
     model: /\/models\/([^/:?%]+)/.exec(url)?.[1] ?? body.model,
@@ -46,7 +56,7 @@ export function askGemini(body: Json, url: string): Asked {
     stop: get(config, "stopSequences"),
     maxTokens: get(config, "maxOutputTokens"),
     choices: get(config, "candidateCount"),
-    answerSchema: wantsJson ? objectOf(get(config, "responseJsonSchema") ?? get(config, "responseSchema")) : undefined,
+    answerSchema: answerSchemaOf(config),
     switches: { reasoning_effort: get(thinking, "thinkingLevel"), thinking_budget: get(thinking, "thinkingBudget") },
     preamble: several(get(get(body, "systemInstruction"), "parts")),
     turns: () => several(body.contents).map(turnOf),
