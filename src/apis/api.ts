@@ -16,6 +16,8 @@ export interface ApiSpec<Id extends string = string> {
   keys: EnvelopeKeys;
   /** Its finish reason says whether there are calls, and clients go by that. */
   announcesCalls?: true;
+  /** Its official client throws if a stream finishes and then ends without its end mark. */
+  needsEndMark?: true;
   /** A finish reason may come on any piece, and clients read on. */
   finishesEarly?: true;
 }

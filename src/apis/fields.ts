@@ -41,20 +41,19 @@ export function emitArguments(events: ReplyEvents, choice: number, call: number,
 /** For an API that wants arguments as JSON text. */
 export function emitArgumentText(events: ReplyEvents, choice: number, call: number, value: unknown): boolean {
   const emitted = emitArguments(events, choice, call, value);
-  if (emitted && typeof value !== "string") events.untypedArguments(choice);
+  if (emitted && typeof value !== "string") events.violation(choice, "tool_call");
   return emitted;
 }
 
-/** The fast path does not look at counts, so no reader may take one from an ordinary frame of text. */
 export function emitUsage(events: ReplyEvents, outputTokens: unknown, reasoningTokens?: unknown): void {
   if (typeof outputTokens === "number" && outputTokens > 0) events.usage(outputTokens, indexOf(reasoningTokens, 0));
 }
 
-function stringify(value: unknown): string {
+export function stringify(value: unknown): string {
   try {
     return stringifyExact(value);
   } catch {
-    throw new Unreadable("a tool call's arguments are nested too deeply", "limit");
+    throw new Unreadable("the reply's JSON is nested too deeply", "limit");
   }
 }
 

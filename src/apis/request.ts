@@ -74,6 +74,12 @@ export class RequestFacts {
     return typeof this.asked.choices === "number" && this.asked.choices > 1;
   }
 
+  /** How many choices the reply may have. */
+  get maxChoices(): number {
+    const choices = this.asked.choices ?? this.option("n") ?? 1;
+    return this.known && typeof choices === "number" ? Math.max(1, choices) : Infinity;
+  }
+
   get maxTokens(): number | undefined {
     const { maxTokens } = this.asked;
     return typeof maxTokens === "number" && maxTokens > 0 ? maxTokens : undefined;

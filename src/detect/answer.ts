@@ -1,8 +1,8 @@
+import type { Json } from "../wire/json.js";
 import type { Allowance } from "./allowance.js";
 import { type JsonListener, JsonReader } from "./calls/json-reader.js";
 import type { Evidence } from "./evidence.js";
 import { KeptJson } from "./kept.js";
-import type { Fields } from "./schema/values.js";
 
 const DEAF: JsonListener = { stringStart() {}, stringText() {}, stringEnd() {} };
 
@@ -27,7 +27,7 @@ export class JsonAnswer {
     kept.drop();
   }
 
-  against(schema: Fields): Evidence["answerFault"] {
+  against(schema: Json): Evidence["answerFault"] {
     if (this.failure === "too_deep") this.allowance.pass("the answer is nested too deeply to check");
     if (this.open === undefined) return this.failure === "not_json" ? "not_json" : undefined;
     if (this.open.json.verdict === "invalid") return "unfinished";

@@ -1,19 +1,21 @@
 import type { RequestFacts } from "../apis/request.js";
-import type { Finish, TextField } from "../wire/events.js";
+import type { Finish, OutputField, Recap, Sign, TextField } from "../wire/events.js";
 import { Allowance } from "./allowance.js";
 import { JsonAnswer } from "./answer.js";
 import { BareCall } from "./calls/bare-call.js";
-import { CallReader } from "./calls/call.js";
+import { CallReader, haveSameArguments } from "./calls/call.js";
 import { CumulativeCheck } from "./cumulative.js";
 import type { Evidence, TokenCounts } from "./evidence.js";
 import { LIMITS } from "./limits.js";
 import { Loops } from "./loops/loops.js";
 import { type End, metStop, outcomeOf } from "./outcome.js";
 import { PhaseTracker } from "./phases.js";
+import type { Place } from "./report.js";
 import { Echo } from "./text/echo.js";
 import { FieldReader, type Hit } from "./text/field.js";
 import { textEvidence } from "./text/leaks.js";
 import type { Vocabulary } from "./text/vocabulary.js";
+import { TextSize } from "./text-size.js";
 
 export interface ReplyEnd {
   request: RequestFacts;
@@ -22,6 +24,8 @@ export interface ReplyEnd {
   /** The upstream ended or broke a stream while the client was still there. */
   upstreamLeft?: boolean;
   tokens?: TokenCounts;
+  /** The reply has more choices than were asked for, and this is one too many. */
+  isSurplus?: boolean;
 }
 
 const NO_TOKENS: TokenCounts = { output: 0, reasoning: 0 };
@@ -34,10 +38,6 @@ export class ChoiceReader {
   finish: Finish | undefined;
   /** Repair listens here. */
   onMarker: ((field: TextField, hit: Hit, exposed: boolean) => void) | undefined;
-  /** Repair itself made the content repeat the reasoning. */
-  echoIsMarked = false;
-  ranServerTool = false;
-  hasUntypedArguments = false;
   readonly reasoning: FieldReader;
   readonly content: FieldReader;
   private readonly echo = new Echo();
@@ -48,8 +48,10 @@ export class ChoiceReader {
   private lateText: TextField | undefined;
   private calls: Map<number, CallReader> | undefined;
   private hasOtherOutput = false;
-  private contentBytes = 0;
-  private contentIsNewlines = true;
+  private readonly sizes = { reasoning: new TextSize(), content: new TextSize() };
+  private signs: readonly Sign[] = [];
+  private violation: Place | undefined;
+  private recapDiffersIn: OutputField | undefined;
   private writing: TextField | undefined;
 
   constructor(
@@ -78,15 +80,16 @@ export class ChoiceReader {
     return this.loops.isCertainFor(request);
   }
 
+  get ranServerTool(): boolean {
+    return this.signs.includes("server_tool");
+  }
+
   text(field: TextField, text: string): void {
     if (field !== this.writing) this.turnTo(field);
     this.loops.text(field, text);
     (field === "content" ? this.cumulative.content : this.cumulative.reasoning).push(text);
-    if (field === "content") {
-      this.answer.push(text);
-      this.contentBytes += Buffer.byteLength(text);
-      this.contentIsNewlines &&= !/[^\r\n]/.test(text);
-    }
+    (field === "content" ? this.sizes.content : this.sizes.reasoning).add(text);
+    if (field === "content") this.answer.push(text);
     if (this.finish !== undefined && text.trim() !== "") this.lateText ??= field;
     if ((field === "content" ? this.content : this.reasoning).push(text)) this.phases.enter(field);
   }
@@ -113,13 +116,31 @@ export class ChoiceReader {
     this.hasOtherOutput = true;
   }
 
+  sign(sign: Sign): void {
+    if (!this.signs.includes(sign)) this.signs = [...this.signs, sign];
+  }
+
+  violated(field: OutputField | undefined): void {
+    this.violation ??= field ? { field } : {};
+  }
+
+  compareWith({ reasoning, content, calls }: Recap): void {
+    const { sizes } = this;
+    const streamed = [...(this.calls?.values() ?? [])];
+    if (!sizes.content.equals(content)) this.recapDiffersIn = "content";
+    else if (!reasoning.some((text) => sizes.reasoning.equals(text))) this.recapDiffersIn = "reasoning";
+    else if (!haveSameArguments(streamed, calls)) this.recapDiffersIn = "tool_call";
+  }
+
   finished(finish: Finish): void {
     // Some gateways add a `stop` of their own after the engine's reason.
     if (this.finish === undefined || finish.ending !== "stop") this.finish = finish;
   }
 
-  evidence({ request, failed, closed, upstreamLeft = false, tokens = NO_TOKENS }: ReplyEnd): Evidence {
-    const { reasoning, content, finish, hasOtherOutput, contentBytes } = this;
+  evidence(reply: ReplyEnd): Evidence {
+    const { request, failed, closed, upstreamLeft = false, tokens = NO_TOKENS } = reply;
+    const { reasoning, content, finish, hasOtherOutput, ranServerTool, signs } = this;
+    const { bytes: contentBytes, isNewlines } = this.sizes.content;
     const atTokenLimit = tokens.output >= (request.maxTokens ?? Infinity);
     for (const field of ["reasoning", "content"] as const) {
       if (this[field].end() && this.writing === field) this.phases.enter(field);
@@ -129,7 +150,7 @@ export class ChoiceReader {
     const calls = [...(this.calls?.values() ?? [])];
     const end: End = {
       atTokenLimit,
-      hasAnswer: hasContent || (hasOtherOutput && !this.ranServerTool) || calls.some((call) => call.isWhole),
+      hasAnswer: hasContent || (hasOtherOutput && !ranServerTool) || calls.some((call) => call.isWhole),
       finish,
       failed,
       closed,
@@ -151,27 +172,37 @@ export class ChoiceReader {
       wasCut: upstreamLeft && finish === undefined && !closed && !failed,
       tokens,
       thoughtClosed:
-        (contentBytes > 0 && this.contentIsNewlines) ||
+        (contentBytes > 0 && isNewlines) ||
         (tokens.reasoning > 0 && tokens.output - tokens.reasoning > TOKENS_AROUND_THOUGHT),
       contentBytes,
       reasoning: textEvidence(reasoning, { request, completed, isLast: last === reasoning }),
       content: textEvidence(content, { request, completed, isLast: last === content }),
       calls: calls.map((call) => call.evidence(request, completed)),
       hasOtherOutput,
-      ranServerTool: this.ranServerTool,
+      ranServerTool,
+      signs,
       answerFault: schema && this.answer.against(schema),
       loop: this.loops.place(request, !completed || atTokenLimit) ?? engineSawLoop,
-      violationIn: this.violation(request),
-      contentEchoesReasoning: this.echo.found && !this.echoIsMarked,
+      gibberish: this.loops.gibberish(request),
+      violation: this.violationOf(reply),
+      contentEchoesReasoning: this.echo.found,
       bareCallTo: this.bareCall.tool,
     };
   }
 
-  private violation({ api }: RequestFacts): Evidence["violationIn"] {
-    if (this.hasUntypedArguments) return "tool_call";
-    if (this.cumulative.reasoning.found) return "reasoning";
-    if (this.cumulative.content.found) return "content";
-    return api.finishesEarly ? undefined : this.lateText;
+  private violationOf({ request, closed, failed, upstreamLeft, isSurplus }: ReplyEnd): Place | undefined {
+    const { api } = request;
+    const { finish } = this;
+    if (this.violation) return this.violation;
+    if (this.cumulative.reasoning.found) return { field: "reasoning" };
+    if (this.cumulative.content.found) return { field: "content" };
+    if (this.lateText && !api.finishesEarly) return { field: this.lateText };
+    if (failed) return undefined;
+    // A call that the limit cut is of no use to the client, whatever the last event makes of it.
+    if (this.recapDiffersIn && !(this.recapDiffersIn === "tool_call" && finish?.ending !== "stop"))
+      return { field: this.recapDiffersIn };
+    const lacksEndMark = api.needsEndMark && upstreamLeft && finish !== undefined && !closed;
+    return lacksEndMark || (isSurplus && api.id === "chat") ? {} : undefined;
   }
 
   /** Text that the scanner still holds came before whatever comes next, and so does its phase. */

@@ -1,7 +1,7 @@
 // What the rules see of a choice once it has ended.
 
 import type { RequestFacts } from "../apis/request.js";
-import type { Ending } from "../wire/events.js";
+import type { Ending, Sign } from "../wire/events.js";
 import type { Outcome, Place } from "./report.js";
 import type { TextEvidence } from "./text/evidence.js";
 import type { Artifact } from "./text/pieces.js";
@@ -50,14 +50,15 @@ export interface Evidence {
   hasOtherOutput: boolean;
   /** So asking again would run it again. */
   ranServerTool: boolean;
+  signs: readonly Sign[];
   /** What is wrong with a completed reply's content, if the request demanded JSON. */
   answerFault: "not_json" | "unfinished" | "breaks_schema" | undefined;
   /** Where the loop is that the choice ends in. */
   loop: Place | undefined;
   /** Where the token salad is that a text ends in. */
-  gibberish?: Place;
-  /** A field whose deltas are cumulative, came after the finish, or were of the wrong type. */
-  violationIn: Place["field"];
+  gibberish: Place | undefined;
+  /** Where the stream broke its protocol, apart from what each call's evidence shows. */
+  violation: Place | undefined;
   contentEchoesReasoning: boolean;
   /** The tool named, if content is nothing but a call without markers. */
   bareCallTo: string | undefined;

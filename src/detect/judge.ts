@@ -1,5 +1,5 @@
 import type { RequestFacts } from "../apis/request.js";
-import type { Finish, ReplyEvents, TextField } from "../wire/events.js";
+import type { Finish, OutputField, Recap, ReplyEvents, Sign, TextField } from "../wire/events.js";
 import { Allowance } from "./allowance.js";
 import { ChoiceReader } from "./choice.js";
 import type { Evidence, TokenCounts } from "./evidence.js";
@@ -62,23 +62,20 @@ export class ReplyJudge implements ReplyEvents {
       this.pastLimit ??= "a tool call's arguments are too large";
   }
 
-  untypedArguments(choice: number): void {
-    const reader = this.choice(choice);
-    if (reader) reader.hasUntypedArguments = true;
+  sign(choice: number, sign: Sign): void {
+    this.choice(choice)?.sign(sign);
   }
 
-  serverTool(choice: number): void {
-    const reader = this.choice(choice);
-    if (reader) reader.ranServerTool = true;
+  violation(choice: number, field: OutputField | undefined): void {
+    this.choice(choice)?.violated(field);
+  }
+
+  recap(recap: Recap): void {
+    this.choice(0)?.compareWith(recap);
   }
 
   output(choice: number, phase: "content" | "tool_call"): void {
     this.choice(choice)?.output(phase);
-  }
-
-  repeatsReasoning(choice: number): void {
-    const reader = this.choice(choice);
-    if (reader) reader.echoIsMarked = true;
   }
 
   finish(choice: number, finish: Finish): void {
@@ -143,7 +140,9 @@ export class ReplyJudge implements ReplyEvents {
   protected evidenceOf(reader: ChoiceReader, request: RequestFacts): Evidence {
     const { failed, closed, upstreamLeft } = this;
     const tokens = this.choices.size === 1 ? this.tokens : undefined;
-    return reader.evidence({ request, failed, closed, upstreamLeft, tokens });
+    const isSurplus =
+      this.choices.size > request.maxChoices && [...this.choices.values()].indexOf(reader) >= request.maxChoices;
+    return reader.evidence({ request, failed, closed, upstreamLeft, tokens, isSurplus });
   }
 
   protected choice(index: number): ChoiceReader | undefined {

@@ -1,8 +1,7 @@
 // The only text that watching keeps: JSON, until the request shows whether it has a schema to meet.
+import { type Json, parseJson } from "../wire/json.js";
 import type { Allowance } from "./allowance.js";
 import { checkSchema, wrapperKey } from "./schema/index.js";
-import { parsed } from "./schema/shape.js";
-import type { Fields } from "./schema/values.js";
 
 /** A token costs many times its length as a string of its own, so this many are joined into one. */
 const PIECES = 64;
@@ -12,7 +11,7 @@ export class KeptJson {
   /** Undefined once the text is given up. */
   private pieces: string[] | undefined = [];
   private length = 0;
-  private verdict: { schema: Fields; length: number; breaks: boolean } | undefined;
+  private verdict: { schema: Json; length: number; breaks: boolean } | undefined;
 
   constructor(private readonly allowance: Allowance) {}
 
@@ -36,7 +35,7 @@ export class KeptJson {
   }
 
   /** For text that is JSON. Arguments break a schema by sitting in a wrapper too. Asking again costs nothing. */
-  breaks(schema: Fields, isArguments: boolean): boolean {
+  breaks(schema: Json, isArguments: boolean): boolean {
     const { verdict, length } = this;
     if (verdict?.schema === schema && verdict.length === length) return verdict.breaks;
     const breaks = Object.keys(schema).length > 0 && this.check(schema, isArguments);
@@ -44,14 +43,14 @@ export class KeptJson {
     return breaks;
   }
 
-  private check(schema: Fields, isArguments: boolean): boolean {
+  private check(schema: Json, isArguments: boolean): boolean {
     const { text, allowance } = this;
     const { effort } = allowance;
     if (text === undefined) {
       allowance.miss();
       return false;
     }
-    const value = parsed(text);
+    const value = parseJson(text);
     if (checkSchema(schema, value, effort) === "breaks") return true;
     if (effort.isSpent) allowance.pass("a schema is too costly to check");
     return isArguments && wrapperKey(schema, value, effort) !== undefined;

@@ -33,7 +33,7 @@ export interface KindSpec {
   needsCompletion?: true;
   /** A healthy model on a sound engine shows it now and then, so only its rate tells of a fault. */
   byChance?: true;
-  /** It has a graph of its own, and its counter starts at 0. Each one costs a series in every label set. */
+  /** Its counter starts at 0. Each one costs a series in every label set. */
   headline?: true;
   /** Whether retry asks again for it, unless the user lists other kinds. */
   retry: boolean;
@@ -62,7 +62,7 @@ const TABLE = {
     retry: false,
     check: "any",
     remedy:
-      "If text follows the token, add it to eos_token_id in generation_config.json. If not, upgrade vLLM to 0.27 or later, run llama.cpp without --special, or turn on repair.",
+      "If text follows the token, add it to eos_token_id in generation_config.json. If not, upgrade vLLM to 0.27 or later, stop the server from printing special tokens, or turn on repair.",
   },
   tool_markup_in_reasoning: {
     rule: toolMarkupInReasoning,
@@ -135,7 +135,6 @@ const TABLE = {
   finish_reason_mismatch: {
     rule: finishReasonMismatch,
     harm: "lost_call",
-    needsCompletion: true,
     retry: false,
     check: "any",
     remedy:
@@ -223,7 +222,6 @@ const TABLE = {
   gibberish: {
     rule: ({ gibberish }) => gibberish,
     harm: "lost_answer",
-    byChance: true,
     retry: true,
     check: "rate",
     remedy:
@@ -239,9 +237,7 @@ export const KINDS = Object.keys(TABLE) as Kind[];
 
 export const kindsWhere = (holds: (spec: KindSpec) => unknown): Kind[] => KINDS.filter((kind) => holds(SPECS[kind]));
 
-export type HeadlineKind = { [K in Kind]: (typeof TABLE)[K] extends { headline: true } ? K : never }[Kind];
-
-export const HEADLINE_KINDS = kindsWhere((spec) => spec.headline) as HeadlineKind[];
+export const HEADLINE_KINDS = kindsWhere((spec) => spec.headline);
 
 export function findAnomalies(evidence: Evidence): Anomaly[] {
   const anomalies: Anomaly[] = [];

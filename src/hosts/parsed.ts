@@ -1,10 +1,12 @@
 // Ways in for a gateway that has the reply in its hands already: as parsed chunks, or as a parser's output.
+import { isError } from "../apis/fields.js";
 import type { Kind } from "../detect/kinds.js";
 import type { Setup } from "../watch/setup.js";
 import { arriving, bareHead } from "../watch/source.js";
 import { Watch } from "../watch/watch.js";
 import { objectOf, stringOf } from "../wire/json.js";
 import { whenAbandoned } from "./abandoned.js";
+import { endOfFailure } from "./fetch/call.js";
 
 /** What is safe to emit now. */
 export interface Parsed {
@@ -26,7 +28,7 @@ function watchChat(setup: Setup, request: unknown, excused?: ReadonlySet<Kind>):
   return new Watch(setup, source, bareHead("text/event-stream"));
 }
 
-const ender = (watch: Watch) => () => watch.end(true);
+const ender = (watch: Watch) => () => watch.end("left");
 
 export function watchChunks<T>(
   setup: Setup,
@@ -38,13 +40,18 @@ export function watchChunks<T>(
   }
   const inner = Symbol.asyncIterator in chunks ? chunks[Symbol.asyncIterator]() : chunks[Symbol.iterator]();
   const watch = watchChat(setup, request);
+  // The `openai` client ends its stream quietly when it is aborted, and only its signal tells that from a cut.
+  const { signal } = objectOf(objectOf(chunks).controller) as { signal?: AbortSignal };
   function see(step: IteratorResult<T>): IteratorResult<T> {
-    if (step.done) watch.end("unknown");
+    if (step.done) watch.end(signal?.aborted ? "left" : signal ? "ended" : "unknown");
     else watch.document(step.value);
     return step;
   }
   function fail(error: unknown): never {
-    watch.end(true);
+    // The `openai` client throws, with the engine's words in `error`, in place of yielding an error that was sent.
+    const sent = objectOf(error).error;
+    if (isError(sent)) watch.document({ error: sent });
+    watch.end(endOfFailure(error));
     throw error;
   }
   // Not a generator, which would make `return` wait behind a pending `next`, and drop it before the first.
@@ -58,7 +65,7 @@ export function watchChunks<T>(
       }
     },
     async return(value) {
-      watch.end(true);
+      watch.end("left");
       return (await inner.return?.(value)) ?? { done: true, value };
     },
   };
@@ -80,7 +87,7 @@ export function watchParser(setup: Setup, parser: Parser, request: unknown): Par
     try {
       parsed = step();
     } catch (error) {
-      watch.end(true);
+      watch.end("unknown");
       throw error;
     }
     const { reasoning, content } = objectOf(parsed);
@@ -89,7 +96,7 @@ export function watchParser(setup: Setup, parser: Parser, request: unknown): Par
     if (finish_reason && answers && !answered) excused.add("duplicated_reasoning").add("unexpected_reasoning");
     answered ||= answers;
     watch.document({ choices: [{ index: 0, delta: { reasoning_content: reasoning, content }, finish_reason }] });
-    if (finish_reason) watch.end(false);
+    if (finish_reason) watch.end("ended");
     return parsed;
   }
 

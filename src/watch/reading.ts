@@ -1,5 +1,6 @@
 import { type Api, specOf } from "../apis/index.js";
-import { ReplyReader } from "../apis/reply.js";
+import type { ReplyReader } from "../apis/reply.js";
+import { ReportingReader } from "../apis/reporting-reader.js";
 import type { RequestFacts } from "../apis/request.js";
 import type { ReplyJudge } from "../detect/judge.js";
 import type { Verdict } from "../detect/report.js";
@@ -15,7 +16,6 @@ const KEPT_SHARE = 0.75;
  * all read through it. A reply that cannot be read stops it, and `problem` says why; feeding it never throws.
  */
 export class Reading {
-  readonly reader: ReplyReader;
   /** An `Unreadable`, or else a fault of our own. */
   problem: unknown;
   private reserved = 0;
@@ -24,8 +24,8 @@ export class Reading {
     api: Api,
     readonly judge: ReplyJudge,
     contentType: string,
+    readonly reader = new ReportingReader(specOf(api), judge, contentType),
   ) {
-    this.reader = new ReplyReader(specOf(api), judge, contentType);
     judge.allowance.hasRoom = (characters) => this.reserve(characters * 2);
   }
 

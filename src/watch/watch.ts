@@ -1,7 +1,7 @@
 import { MAX_ERROR_BYTES, parseFailureIn } from "../apis/parse-failure.js";
+import type { ReportingReader } from "../apis/reporting-reader.js";
 import { RequestFacts } from "../apis/request.js";
 import { ReplyJudge } from "../detect/judge.js";
-import type { Lane } from "../wire/envelope/lane.js";
 import type { InputEnd } from "../wire/events.js";
 import { Inflater } from "../wire/inflate.js";
 import { isEncoded } from "../wire/sniff.js";
@@ -20,13 +20,12 @@ export function startWatch(setup: Setup, source: Source, head: Head): Watch | un
 
 /** One reply, from its first byte to its reports. No method throws. */
 export class Watch {
-  /** Most writes go straight here. In a busy gateway, each object on their way would be a miss in the processor's cache. */
-  private shortcut: Lane | undefined;
   readonly reading: Reading;
   private readonly publisher: Publisher;
   private readonly inflater: Inflater | undefined;
   /** An error response's body. It counts only if it turns out to blame the engine's parser. */
   private readonly errorBody: Buffer[] | undefined;
+  private readonly status: number;
   private errorBytes = 0;
   /** "reported": the end mark has come, and only capture still wants bytes. */
   private state: "reading" | "reported" | "done" = "reading";
@@ -39,10 +38,12 @@ export class Watch {
     private readonly source: Source,
     head: Head,
     judge = new ReplyJudge(setup.vocabulary, clockOf(source)),
+    reader?: ReportingReader,
   ) {
     const encoding = head.encoded ? head.header("content-encoding") : "";
-    this.reading = new Reading(source.api, judge, head.header("content-type"));
+    this.reading = new Reading(source.api, judge, head.header("content-type"), reader);
     this.publisher = new Publisher(setup, source, head);
+    this.status = head.status;
     this.errorBody = isSuccess(head.status) ? undefined : [];
     this.inflater = isEncoded(encoding)
       ? new Inflater(encoding, {
@@ -56,11 +57,8 @@ export class Watch {
   write(chunk: Uint8Array | string): void {
     if (this.inputEnd !== undefined || this.state === "done") return;
     try {
-      if (this.shortcut?.takes(chunk)) return;
-      if (this.inflater === undefined) {
-        this.read(chunk);
-        this.shortcut = this.publisher.captures ? undefined : this.reading.reader.shortcut;
-      } else if (this.reading.problem === undefined) {
+      if (this.inflater === undefined) this.read(chunk);
+      else if (this.reading.problem === undefined) {
         this.inflater.write(typeof chunk === "string" ? Buffer.from(chunk) : chunk);
       }
     } catch (error) {
@@ -159,7 +157,7 @@ export class Watch {
     try {
       if (errorBody === undefined) reading.end(this.inputEnd ?? "ended");
       else {
-        const message = parseFailureIn(Buffer.concat(errorBody).toString(), this.source.request());
+        const message = parseFailureIn(Buffer.concat(errorBody).toString(), this.source.request(), this.status);
         if (message === undefined) return;
         reading.judge.fail(message);
       }

@@ -1,5 +1,7 @@
 export type TextField = "reasoning" | "content";
 
+export type OutputField = TextField | "tool_call";
+
 /** Why generation ended, in words that all APIs share. */
 export type Ending = "stop" | "tool_calls" | "length" | "stop_string" | "filtered" | "aborted";
 
@@ -21,6 +23,22 @@ export interface Finish {
   error?: string;
 }
 
+/** Something that a reader has seen and a rule needs. Rules find these in `Evidence.signs`. */
+export type Sign =
+  /** The server itself ran a tool, so asking again would run it again. */
+  | "server_tool"
+  /** Repair has sent this choice's reasoning again as its answer, and says so. */
+  | "repeats_reasoning";
+
+/** A stream's last event, where that repeats the whole reply. It must agree with the deltas. */
+export interface Recap {
+  /** Each way to spell it: a thought may have both a text and a summary. */
+  reasoning: string[];
+  content: string;
+  /** Each call's arguments. */
+  calls: unknown[];
+}
+
 /** A reply, whatever its API and framing. Text is never empty. */
 export interface ReplyEvents {
   /** Each is empty if the reply has not told it, or has told it before. */
@@ -31,14 +49,12 @@ export interface ReplyEvents {
   /** Opens a call, or adds to its name. */
   callName(choice: number, call: number, name: string): void;
   callArguments(choice: number, call: number, json: string): void;
-  /** Arguments came already parsed, where the API wants them as a string. */
-  untypedArguments(choice: number): void;
-  /** The server itself ran a tool. It comes beside that tool's `output`. */
-  serverTool(choice: number): void;
   /** Output with no text to judge: a refusal, audio, an image, a built-in tool's item. */
   output(choice: number, phase: "content" | "tool_call"): void;
-  /** Repair has sent this choice's reasoning again as its answer, and says so. */
-  repeatsReasoning(choice: number): void;
+  sign(choice: number, sign: Sign): void;
+  /** The stream has broken its API's protocol in a way that harms a client. */
+  violation(choice: number, field: OutputField | undefined): void;
+  recap(recap: Recap): void;
   finish(choice: number, finish: Finish): void;
   /** The tokens generated, reasoning included, over all choices; and the reasoning's share of them, or 0. */
   usage(outputTokens: number, reasoningTokens?: number): void;
@@ -48,5 +64,8 @@ export interface ReplyEvents {
   close(): void;
 }
 
+/** How a document came: as a JSON body's first, in a stream, or in a server-sent event that has no `event:` line. */
+export type Carrier = "body" | "event" | "unnamed_event";
+
 /** Reads one JSON document, and says whether it was a piece of a stream, a whole reply, or not of this API. */
-export type DocumentReader = (document: Record<string, unknown>) => "piece" | "whole" | undefined;
+export type DocumentReader = (document: Record<string, unknown>, carrier: Carrier) => "piece" | "whole" | undefined;

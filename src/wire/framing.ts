@@ -9,7 +9,8 @@ const CR = 13;
 const BETWEEN_ELEMENTS = Buffer.from("[], \t\r\n");
 
 export interface Frames {
-  payload(text: string): void;
+  /** `isUnnamed`: it came in a server-sent event with no `event:` line. */
+  payload(text: string, isUnnamed?: boolean): void;
   /** A JSON document that had to be parsed to find its end. */
   document(value: unknown, text: string): void;
   /** The framing itself announced an error. */
@@ -32,6 +33,7 @@ export class SseFramer implements Framer {
   private data: string | undefined;
   private reserved = 0;
   private inEvent = false;
+  private isNamed = false;
   private isError = false;
   private afterCr = false;
 
@@ -76,7 +78,7 @@ export class SseFramer implements Framer {
     if (line === "") this.dispatch();
     else if (line.startsWith("data:")) this.addData(line.slice(line.charCodeAt(5) === 32 ? 6 : 5));
     else if (line.startsWith("event:")) {
-      this.inEvent = true;
+      this.inEvent = this.isNamed = true;
       this.isError = line.slice(6).trim() === "error";
     } else if (line.startsWith("id:") || line.startsWith("retry:")) this.inEvent = true;
     else if (line.startsWith("error:")) this.frames.error(line.slice(6).trim()); // not in the standard; older llama.cpp sends it
@@ -92,17 +94,17 @@ export class SseFramer implements Framer {
   }
 
   private dispatch(): void {
-    const { data, isError } = this;
+    const { data, isNamed, isError } = this;
     this.forget();
     if (isError) this.frames.error(data ?? "");
-    else if (data) this.frames.payload(data);
+    else if (data) this.frames.payload(data, !isNamed);
   }
 
   private forget(): void {
     budget.release(this.reserved);
     this.reserved = 0;
     this.data = undefined;
-    this.inEvent = this.isError = false;
+    this.inEvent = this.isNamed = this.isError = false;
   }
 }
 

@@ -44,9 +44,11 @@ describe.each(APIS.flatMap((api) => [true, false].map((stream) => ({ api, stream
   },
 );
 
+/** The documents are only those that matter, so the stream's protocol is not judged. */
 const verdict = (api: Api, ...documents: object[]) => {
   const [report] = judgeWire({ ...sse(...documents.map(data)), api }, { ...REQUEST, tools: TOOLS });
-  return [report.outcome, pathOf(report), ...kindsOf(report)].join(", ");
+  const kinds = kindsOf(report).filter((kind) => kind !== "protocol_violation");
+  return [report.outcome, pathOf(report), ...kinds].join(", ");
 };
 const chat = (...deltas: object[]) =>
   verdict("chat", ...deltas.map((delta) => ({ choices: [{ delta }] })), {

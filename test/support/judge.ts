@@ -37,7 +37,7 @@ export function judgeWire(
 ): Report[] {
   const { watch, reports, faults } = startWatch(api, type, request, options);
   for (const frame of frames) watch.write(frame);
-  watch.end(false);
+  watch.end("unknown");
   if (faults.length > 0) throw faults[0];
   return reports;
 }

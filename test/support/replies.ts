@@ -85,6 +85,21 @@ function chat(reply: Reply, cut?: Cut): string[] {
   ];
 }
 
+function opening(item: { type: string }, part: string, output_index: number) {
+  const added = { type: "response.output_item.added", output_index };
+  if (item.type === "function_call") return [{ ...added, item: { ...item, arguments: "" } }];
+  return [
+    { ...added, item: { ...item, content: [] } },
+    {
+      type: "response.content_part.added",
+      item_id: "i",
+      output_index,
+      content_index: 0,
+      part: { type: part, text: "" },
+    },
+  ];
+}
+
 function responses(reply: Reply, cut?: Cut): string[] {
   const { reasoning, content, calls = [] } = reply;
   const texts = (type: string, text: string) => ({ content: [{ type, text }] });
@@ -108,8 +123,14 @@ function responses(reply: Reply, cut?: Cut): string[] {
   return [
     { type: "response.created", response: { ...head, status: "in_progress", output: [] } },
     ...items.flatMap(({ item, part, text, done }, output_index) => [
-      { type: "response.output_item.added", output_index, item },
-      ...cut(text).map((delta) => ({ type: `response.${part}.delta`, item_id: "i", output_index, delta })),
+      ...opening(item, part, output_index),
+      ...cut(text).map((delta) => ({
+        type: `response.${part}.delta`,
+        item_id: "i",
+        output_index,
+        ...(item.type !== "function_call" && { content_index: 0 }),
+        delta,
+      })),
       { type: "response.output_item.done", output_index, item: done },
     ]),
     ...(reply.finish === null ? [] : [{ type: `response.${status}`, response }]),

@@ -1,9 +1,12 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import type { ApiSpec } from "../../src/apis/api.js";
 import { type Api, specOf } from "../../src/apis/index.js";
 import { ReplyReader } from "../../src/apis/reply.js";
-import { BATCH_BYTES } from "../../src/wire/envelope/lane.js";
+import { EventRelay } from "../../src/wire/envelope/relay.js";
+import { BATCH_BYTES } from "../../src/wire/envelope/run.js";
 import type { ReplyEvents } from "../../src/wire/events.js";
+import type { Json } from "../../src/wire/json.js";
 import { anyCut, damage, hostileText, runs, sizes, slices } from "../support/property.js";
 import { APIS, bodyOf, chunk, every, wireOf } from "../support/replies.js";
 
@@ -31,7 +34,7 @@ function eventsOf(api: Api, writes: (string | object)[], skims: boolean): unknow
   try {
     for (const write of writes) {
       if (typeof write !== "string" && !Buffer.isBuffer(write)) reader.chunk(write);
-      else if (!reader.shortcut?.takes(write)) reader.write(write);
+      else reader.write(write);
     }
     reader.end(false);
   } catch (error) {
@@ -208,7 +211,7 @@ test("property: and when choices take turns in any order, each in a phase of its
   );
 });
 
-test("property: and when a long run of strings is cut, or has a character changed, at any place", () => {
+test("property: and when a frame is cut, or has a character changed, at any place", () => {
   const model = fc.constantFrom("m", "é", "模型", "🦙").map((name) => name.repeat(30));
   const odd = fc.constantFrom("", "x", '"', "因", "\ud83e", "\udd99");
   fc.assert(
@@ -224,16 +227,46 @@ test("property: and when a long run of strings is cut, or has a character change
   );
 });
 
-test("a run of strings takes the shortcut, and most of each is not encoded", () => {
-  const frame = chunk({ content: "因此" }, {}, { model: "模型".repeat(30) });
-  const reader = new ReplyReader(specOf("chat"), { identify() {}, text() {} } as never);
-  reader.write(frame.repeat(20));
-  const encode = vi.spyOn(TextEncoder.prototype, "encodeInto");
-  const taken = [frame, frame, frame + frame].map((write) => reader.shortcut.takes(write));
-  const encoded = encode.mock.calls.map(([text]) => text);
-  encode.mockRestore();
-  expect(taken).toEqual([true, true, true]);
-  expect(encoded[1]).toBe(frame.slice(frame.indexOf("因此")));
+/** The ignored keys that a reader looks at in a frame that does nothing but add text. */
+function peeksOf(spec: ApiSpec, documents: Json[]): string[] {
+  const relay = new EventRelay(new Proxy({}, { get: () => () => undefined }) as ReplyEvents);
+  const read = spec.reader(relay);
+  const peeks = new Set<string>();
+  for (const document of documents) {
+    const touched: string[] = [];
+    const spied = (value: unknown): unknown =>
+      typeof value !== "object" || value === null
+        ? value
+        : new Proxy(value, {
+            get(target, key) {
+              if (typeof key === "string" && spec.keys.ignored.test(key)) touched.push(key);
+              return spied(target[key]);
+            },
+          });
+    read(spied(document) as Json, "event");
+    if (relay.takeSoleText()) for (const key of touched) peeks.add(key);
+  }
+  return [...peeks];
+}
+
+function documentsOf(api: Api, style: (typeof STYLES)[0]): Json[] {
+  const reply = { reasoning: "Let me look.", content: "One moment.", calls: [{ name: "f", arguments: '{"a":1}' }] };
+  const frames = wireOf(api, reply, every(2)).frames.map(style);
+  return frames.flatMap((frame) => (frame.includes("{") ? [JSON.parse(frame.slice(frame.indexOf("{")))] : []));
+}
+
+// The fast path steps over these values. A reader that wants one must take its key out of its API's `keys.ignored`.
+test.each(APIS)("%s's reader looks at nothing that the fast path skips", (api) => {
+  for (const style of STYLES) expect(peeksOf(specOf(api), documentsOf(api, style))).toEqual([]);
+});
+
+test("a reader that looked at log probabilities would fail that test", () => {
+  const chat = specOf("chat");
+  const reader: ApiSpec["reader"] = (events) => {
+    const read = chat.reader(events);
+    return (document, carrier) => (document.choices[0].logprobs ? undefined : read(document, carrier));
+  };
+  expect(peeksOf({ ...chat, reader }, documentsOf("chat", STYLES[0]))).toEqual(["logprobs"]);
 });
 
 const FAST_STYLES = { chat: [0, 1, 3, 4, 5, 8, 9, 12], gemini: [0, 1, 10] };
@@ -269,19 +302,4 @@ test("a run's first visible text is handed on at once, however much blank text l
   const reader = new ReplyReader(specOf("chat"), { identify() {}, text } as never);
   for (const content of [...Array(40).fill("\n"), "<", "think", ">", "Yes"]) reader.write(chunk({ content }));
   expect(text).toHaveBeenLastCalledWith(0, "content", "Yes");
-});
-
-test("a reader that has been released cannot write into another's batch", () => {
-  const text = vi.fn();
-  const [first, second] = [vi.fn(), text].map(
-    (text) => new ReplyReader(specOf("chat"), { identify() {}, text } as never),
-  );
-  const write = (reader: ReplyReader, content: string) => reader.write(chunk({ content }).repeat(20));
-  write(first, "a");
-  const { shortcut } = first;
-  first.release();
-  write(second, "b");
-  expect(shortcut.takes(chunk({ content: "a" }))).toBe(false);
-  second.end(false);
-  expect(text.mock.calls.map((call) => call[2]).join("")).toBe("b".repeat(20));
 });

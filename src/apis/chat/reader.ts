@@ -9,6 +9,7 @@ import {
   identifier,
   isError,
   MAX_ITEMS,
+  stringify,
   tooManyItems,
 } from "../fields.js";
 
@@ -52,7 +53,7 @@ export function readChat(events: ReplyEvents): DocumentReader {
     emitArgumentText(events, choice, 0, legacy.arguments);
   }
 
-  return (document) => {
+  return (document, carrier) => {
     const failed = isError(document.error) || isError(objectOf(document.x_groq).error) || document.object === "error";
     if (failed) events.fail(errorMessage(document) || errorMessage(document.x_groq));
     if (!Array.isArray(document.choices)) return failed ? "whole" : undefined;
@@ -63,16 +64,18 @@ export function readChat(events: ReplyEvents): DocumentReader {
       // SGLang puts the count beside the others.
       emitUsage(events, completion_tokens, objectOf(completion_tokens_details).reasoning_tokens ?? reasoning_tokens);
     }
-    const isChunk = stringOf(document.object).endsWith(".chunk");
     let shape: "piece" | "whole" = document.object === "chat.completion" ? "whole" : "piece";
+    if (document.choices.length === 0 && carrier === "body" && isCompletion(document)) {
+      events.finish(0, { ending: wasPromptFiltered(document) ? "filtered" : "stop", reason: "" });
+      shape = "whole";
+    }
     for (let position = 0; position < document.choices.length; position++) {
       const choice = objectOf(document.choices[position]);
-      // Perplexity sends both in each form. In a stream its `message` repeats everything so far.
-      const whole = isObject(choice.message) && !(isObject(choice.delta) && (isChunk || streaming || goesOn(choice)));
+      const whole = holdsWhole(document, choice, streaming);
       if (!whole && !isObject(choice.delta) && typeof choice.text === "string") return undefined; // legacy completions
       const message = objectOf(whole ? choice.message : choice.delta);
       const index = indexOf(choice.index, position);
-      readTexts(events, index, message);
+      readTexts(events, index, message, whole);
       if (message.tool_calls || message.function_call) readCalls(index, message, whole);
       readOtherOutput(events, index, message);
       const finish = finishOf(choice);
@@ -86,11 +89,25 @@ export function readChat(events: ReplyEvents): DocumentReader {
   };
 }
 
+/** Whether to read `message`, not `delta`. Perplexity sends both, and in a stream `message` repeats everything so far. */
+export const holdsWhole = (document: Json, choice: Json, streaming: boolean) =>
+  isObject(choice.message) &&
+  !(isObject(choice.delta) && (stringOf(document.object).endsWith(".chunk") || streaming || goesOn(choice)));
+
+/** A chunk with no choices is usual: it brings the usage, or Azure's notes on the prompt. */
+const isCompletion = ({ object, usage }: Json) =>
+  object === "chat.completion" || (object === undefined && isObject(usage));
+
+const wasPromptFiltered = ({ prompt_filter_results }: Json) =>
+  listOf(prompt_filter_results)
+    .flatMap((result) => Object.values(objectOf(objectOf(result).content_filter_results)))
+    .some((category) => objectOf(category).filtered === true);
+
 const isUnfinished = (choice: unknown) => !objectOf(choice).finish_reason;
 
 const goesOn = (choice: Json) => choice.finish_reason === null && Boolean(objectOf(choice.delta).content);
 
-function readTexts(events: ReplyEvents, choice: number, message: Json): void {
+function readTexts(events: ReplyEvents, choice: number, message: Json, whole: boolean): void {
   const flat = message.reasoning_content || message.reasoning || message.reasoning_text || message.thinking;
   if (typeof flat === "string" && flat !== "") events.text(choice, "reasoning", flat);
   else {
@@ -101,6 +118,8 @@ function readTexts(events: ReplyEvents, choice: number, message: Json): void {
     }
   }
   if (Array.isArray(message.content)) readParts(events, choice, "content", message.content);
+  // Cloudflare parses an answer that is JSON.
+  else if (whole && isObject(message.content)) events.text(choice, "content", stringify(message.content));
   else emitText(events, choice, "content", message.content);
 }
 
@@ -124,7 +143,7 @@ function readOtherOutput(events: ReplyEvents, choice: number, message: Json): vo
   }
   if (listOf(message.executed_tools).length > 0) {
     events.output(choice, "tool_call");
-    events.serverTool(choice);
+    events.sign(choice, "server_tool");
   }
 }
 

@@ -12,26 +12,32 @@ import {
   MAX_ITEMS,
   tooManyItems,
 } from "../fields.js";
+import { fieldOfEvent, MessageProtocol } from "./protocol.js";
 
 export const isMessage = (document: Json) =>
-  Array.isArray(document.content) && (document.type === "message" || "stop_reason" in document);
+  (Array.isArray(document.content) || document.content === null) &&
+  (document.type === "message" || "stop_reason" in document);
 
 export function readMessages(events: ReplyEvents): DocumentReader {
   const identify = identifier(events);
-  /** Open `tool_use` blocks, with the input they began with. A server's own tools stream JSON too, unjudged. */
+  /** Dropped at the first violation. */
+  let protocol: MessageProtocol | undefined = new MessageProtocol();
+  /** `tool_use` blocks, with the input they began with until that is replaced or read. A server's own tools stream JSON too, unjudged. */
   const calls = new Map<number, unknown>();
 
   function readBlock(block: Json, index: number, whole: boolean): void {
     if (block.type === "text") emitText(events, 0, "content", block.text);
     else if (block.type === "thinking") emitText(events, 0, "reasoning", block.thinking);
     else if (block.type === "tool_use") {
+      if (calls.has(index)) events.violation(0, "tool_call");
+      if ((objectOf(block.caller).type ?? "direct") !== "direct") events.sign(0, "server_tool");
       events.callName(0, index, stringOf(block.name));
       events.callId(0, index, stringOf(block.id), true);
       if (whole) emitArguments(events, 0, index, block.input);
       else if (calls.set(index, block.input).size > MAX_ITEMS) throw tooManyItems();
     } else if (block.type !== "redacted_thinking" && block.type !== undefined) {
       events.output(0, "tool_call");
-      if (/_tool_(?:use|result)$/.test(stringOf(block.type))) events.serverTool(0);
+      if (/_tool_(?:use|result)$/.test(stringOf(block.type))) events.sign(0, "server_tool");
     }
   }
 
@@ -62,7 +68,11 @@ export function readMessages(events: ReplyEvents): DocumentReader {
     if (whole || listOf(message.content).length > 0) readStop(message, message.usage);
   }
 
-  return (document) => {
+  return (document, carrier) => {
+    if (protocol?.isBrokenBy(document, carrier === "unnamed_event")) {
+      protocol = undefined;
+      events.violation(0, fieldOfEvent(document));
+    }
     const index = indexOf(document.index, 0);
     switch (document.type) {
       case "content_block_delta":
@@ -73,7 +83,7 @@ export function readMessages(events: ReplyEvents): DocumentReader {
         return "piece";
       case "content_block_stop":
         emitArguments(events, 0, index, calls.get(index));
-        calls.delete(index);
+        if (calls.has(index)) calls.set(index, undefined);
         return "piece";
       case "message_start":
         readMessage(objectOf(document.message), false);

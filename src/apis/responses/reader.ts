@@ -13,6 +13,7 @@ import {
   MAX_ITEMS,
   tooManyItems,
 } from "../fields.js";
+import { fieldOfEvent, ResponseProtocol, recapOf } from "./protocol.js";
 
 const TEXT_DELTAS = new Map<unknown, TextField>([
   ["response.output_text.delta", "content"],
@@ -33,6 +34,8 @@ const HAS_ID = 4;
 
 export function readResponses(events: ReplyEvents): DocumentReader {
   const identify = identifier(events);
+  /** Dropped at the first violation. */
+  let protocol: ResponseProtocol | undefined = new ResponseProtocol();
   const progress: number[] = [];
   // The last event's list may be numbered unlike the stream, so it only supplies sorts that never came.
   const sortsSeen = new Set<unknown>();
@@ -81,17 +84,18 @@ export function readResponses(events: ReplyEvents): DocumentReader {
       if (readParts(field, item.content) || readParts("reasoning", item.summary)) mark(index, FILLED);
     } else if (!BOOKKEEPING.has(item.type) && !has(index, NAMED)) {
       events.output(0, "tool_call");
-      if (!FOR_CLIENT.test(stringOf(item.type)) && item.execution !== "client") events.serverTool(0);
+      if (!FOR_CLIENT.test(stringOf(item.type)) && item.execution !== "client") events.sign(0, "server_tool");
       mark(index, NAMED);
     }
   }
 
-  function readResponse(response: Json, status: string): void {
+  function readResponse(response: Json, status: string, isRecap = false): void {
     const seen = new Set(sortsSeen);
     let index = progress.length;
     for (const item of listOf(response.output).map(objectOf)) {
       if (!seen.has(item.type === "message" ? "content" : item.type)) readItem(item, index++, true);
     }
+    if (isRecap) events.recap(recapOf(listOf(response.output)));
     const usage = objectOf(response.usage);
     emitUsage(events, usage.output_tokens, objectOf(usage.output_tokens_details).reasoning_tokens);
     if (status === "failed" || isError(response.error)) events.fail(errorMessage(response));
@@ -101,6 +105,10 @@ export function readResponses(events: ReplyEvents): DocumentReader {
   }
 
   return (document) => {
+    if (protocol?.isBrokenBy(document)) {
+      protocol = undefined;
+      events.violation(0, fieldOfEvent(document));
+    }
     const { type } = document;
     const index = Number.isSafeInteger(document.output_index) ? (document.output_index as number) : placeOf(document);
     const field = TEXT_DELTAS.get(type);
@@ -121,7 +129,8 @@ export function readResponses(events: ReplyEvents): DocumentReader {
       identify(response);
       const last = /^response\.(completed|incomplete|failed|cancelled|done)$/.exec(stringOf(type))?.[1];
       const named = last === "completed" || last === "done" ? stringOf(response.status) : last;
-      if (last) readResponse(response, named && named !== "in_progress" ? named : "completed");
+      const status = named && named !== "in_progress" ? named : "completed";
+      if (last) readResponse(response, status, last === "completed" || last === "incomplete");
     } else if (Array.isArray(document.output) || document.object === "response" || isError(document.error)) {
       identify(document);
       readResponse(document, stringOf(document.status));

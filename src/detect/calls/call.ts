@@ -1,4 +1,5 @@
 import type { RequestFacts } from "../../apis/request.js";
+import { parseJson, stringOf } from "../../wire/json.js";
 import type { Allowance } from "../allowance.js";
 import { CumulativeCheck } from "../cumulative.js";
 import type { CallEvidence } from "../evidence.js";
@@ -18,6 +19,25 @@ const ESCAPED_REPLACEMENT = /(?<!\\)\\ufffd/;
 /** An id may have a whole signature in it, before or after the part that tells it from others. */
 const shortened = (id: string) => (id.length <= 128 ? id : detached(id.slice(0, 64) + id.slice(-64)));
 
+/** The length of arguments without the spaces and escapes that a second serialisation may change. */
+function plainLength(json: unknown): number {
+  const value = typeof json === "string" ? parseJson(json.trim() || "{}") : (json ?? {});
+  try {
+    return value === undefined ? (json as string).length : JSON.stringify(value).length;
+  } catch {
+    return 0; // nested too deeply, which passes a limit elsewhere
+  }
+}
+
+/** By length alone, and in any order. Arguments that were too large to keep are taken to be the same. */
+export function haveSameArguments(streamed: readonly CallReader[], repeated: readonly unknown[]): boolean {
+  if (streamed.length !== repeated.length) return false;
+  const sum = <T>(list: readonly T[], size: (one: T) => number) => list.reduce((all, one) => all + size(one), 0);
+  if (sum(streamed, ({ length }) => length) === sum(repeated, (json) => stringOf(json).length)) return true;
+  const texts = streamed.map((call) => call.arguments);
+  return texts.includes(undefined) || sum(texts, plainLength) === sum(repeated, plainLength);
+}
+
 /** Follows one tool call, and validates its arguments as they come. */
 export class CallReader {
   /** Of the arguments. */
@@ -30,7 +50,7 @@ export class CallReader {
   private readonly kept: KeptJson;
   /** Dropped once the value is whole. */
   private open: { json: JsonReader; edges: StringEdges } | undefined;
-  private arguments: CallEvidence["arguments"] = "empty";
+  private validity: CallEvidence["arguments"] = "empty";
   private stray: CallEvidence["stray"];
   private closed = false;
   private namedAgain = false;
@@ -64,8 +84,8 @@ export class CallReader {
     this.kept.push(text);
     if (this.closed) {
       if (/[^ \t\r\n]/.test(text)) {
-        this.sharesIndex ||= this.namedAgain && this.arguments !== "invalid" && text.trimStart().startsWith("{");
-        this.arguments = "invalid";
+        this.sharesIndex ||= this.namedAgain && this.validity !== "invalid" && text.trimStart().startsWith("{");
+        this.validity = "invalid";
       }
       return true;
     }
@@ -79,10 +99,15 @@ export class CallReader {
     return !json.tooDeep;
   }
 
+  /** Undefined if they were too large to keep. */
+  get arguments(): string | undefined {
+    return this.kept.text;
+  }
+
   /** For a call that has ended. */
   get isWhole(): boolean {
     this.close();
-    return this.length > 0 && this.arguments !== "invalid";
+    return this.length > 0 && this.validity !== "invalid";
   }
 
   equals(other: CallReader): boolean {
@@ -97,11 +122,11 @@ export class CallReader {
     const json = this.kept.text ?? "";
     const tool = completed ? request.tool(name) : undefined;
     // Where the tool plainly requires arguments, `{}` is malformed instead.
-    const isJudged = this.arguments === "valid" || (!tool?.requiresArguments && /^\s*\{\s*\}\s*$/.test(json));
+    const isJudged = this.validity === "valid" || (!tool?.requiresArguments && /^\s*\{\s*\}\s*$/.test(json));
     return {
       name,
       id,
-      arguments: this.arguments,
+      arguments: this.validity,
       breaksSchema: tool !== undefined && isJudged && this.kept.breaks(tool.schema, true),
       breaksProtocol: this.sharesIndex || this.cumulative.found,
       stray,
@@ -112,7 +137,7 @@ export class CallReader {
 
   private close(): void {
     if (this.open === undefined) return;
-    this.arguments = this.open.json.verdict;
+    this.validity = this.open.json.verdict;
     this.stray = this.open.edges.stray;
     this.open = undefined;
     this.closed = true;

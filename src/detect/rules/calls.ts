@@ -1,6 +1,6 @@
 // Tool calls that a client cannot use, or will not look for.
 import type { RequestFacts } from "../../apis/request.js";
-import type { CallEvidence } from "../evidence.js";
+import type { CallEvidence, Evidence } from "../evidence.js";
 import type { Rule } from "./rule.js";
 
 /** No API allows these in a name, so they give markup away even when the offered tools are unknown. */
@@ -25,12 +25,25 @@ export const malformedToolCall: Rule = ({ calls, request }) => {
   return undefined;
 };
 
-export const finishReasonMismatch: Rule = ({ ending, calls, hasOtherOutput, request }) => {
-  if (!request.api.announcesCalls) return undefined;
-  const announcesNothing = ending === "tool_calls" && calls.length === 0 && !hasOtherOutput;
-  const hidesCalls = ending === "stop" && calls.length > 0 && request.known && !request.forcesCall;
-  return announcesNothing || hidesCalls ? { field: "tool_call" } : undefined;
-};
+/** A count may include an end token. One that is further past the limit shows that the limit did not apply to it. */
+const OVERSHOOT = 2;
+
+/** Parsers close a call that the token limit cut, so it arrives as valid JSON that lacks an argument, or half of one. */
+export function hidesCutCall({ ending, calls, failed, tokens, request }: Evidence): boolean {
+  const past = tokens.output - (request.maxTokens ?? Infinity);
+  return (
+    calls.length > 0 && !failed && (ending === "stop" || ending === "tool_calls") && past >= 0 && past <= OVERSHOOT
+  );
+}
+
+function misnamesEnding({ outcome, ending, calls, hasOtherOutput, ranServerTool, request }: Evidence): boolean {
+  if (!request.api.announcesCalls || outcome !== "completed") return false;
+  if (calls.length > 0) return ending === "stop" && request.known && !request.forcesCall && !ranServerTool;
+  return ending === "tool_calls" && !hasOtherOutput && !(request.api.id === "messages" && request.forcesCall);
+}
+
+export const finishReasonMismatch: Rule = (evidence) =>
+  hidesCutCall(evidence) || misnamesEnding(evidence) ? { field: "tool_call" } : undefined;
 
 export const toolChoiceIgnored: Rule = ({ calls, hasOtherOutput, metOwnLimit, request }) => {
   const { mode, only } = request.toolChoice;
@@ -39,5 +52,6 @@ export const toolChoiceIgnored: Rule = ({ calls, hasOtherOutput, metOwnLimit, re
   }
   // A built-in tool is chosen by its type and has no name, and a call with no name is malformed.
   const isOther = ({ name }: CallEvidence) => name !== "" && only?.every((one) => one !== "" && one !== name);
-  return mode === "none" || calls.some(isOther) ? { field: "tool_call" } : undefined;
+  const areTooMany = calls.length > 1 && !request.allowsParallelCalls;
+  return mode === "none" || areTooMany || calls.some(isOther) ? { field: "tool_call" } : undefined;
 };

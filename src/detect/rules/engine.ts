@@ -12,8 +12,13 @@ function hasBadId({ calls, outcome }: Evidence): boolean {
   return ids.includes("") ? outcome !== "interrupted" : new Set(ids).size < ids.length;
 }
 
+/** Arguments came on an index that no delta with a name or an id had opened. */
+const neverBegan = ({ calls, outcome, request }: Evidence) =>
+  request.api.id === "chat" &&
+  outcome !== "interrupted" &&
+  calls.some((call) => call.name === "" && call.id === undefined && call.arguments !== "empty");
+
 export const protocolViolation: Rule = (evidence) => {
-  const { calls, violationIn } = evidence;
-  if (violationIn !== undefined) return { field: violationIn };
-  return calls.some((call) => call.breaksProtocol) || hasBadId(evidence) ? { field: "tool_call" } : undefined;
+  const isInCall = evidence.calls.some((call) => call.breaksProtocol) || hasBadId(evidence) || neverBegan(evidence);
+  return evidence.violation ?? (isInCall ? { field: "tool_call" } : undefined);
 };

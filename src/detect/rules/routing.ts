@@ -43,5 +43,7 @@ export const unexpectedReasoning: Rule = ({ request, reasoning }) =>
 export const missingReasoning: Rule = (evidence) =>
   evidence.request.thinking === "on" && evidence.reasoning.blank ? leakIn(evidence, "content", "think") : undefined;
 
-export const duplicatedReasoning: Rule = ({ reasoning, contentEchoesReasoning }) =>
-  contentEchoesReasoning && reasoning.length >= SHORTEST_ECHO ? { field: "content" } : undefined;
+export const duplicatedReasoning: Rule = ({ reasoning, contentEchoesReasoning, signs }) =>
+  contentEchoesReasoning && !signs.includes("repeats_reasoning") && reasoning.length >= SHORTEST_ECHO
+    ? { field: "content" }
+    : undefined;

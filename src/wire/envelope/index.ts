@@ -1,30 +1,25 @@
-// The fast path. An engine repeats one envelope around every token, so after parsing one such frame
-// this folder checks later frames against its bytes, and hands their text on many tokens at a time. Any
-// difference sends the frame down the plain path. test/wire/envelope.test.ts proves the two paths equal.
-import type { Finish, ReplyEvents, TextField } from "../events.js";
-import { Joiner } from "./joiner.js";
-import { BATCH_BYTES, emit, Lane, type Target } from "./lane.js";
-import { decode, holdsAny } from "./scratch.js";
-import { type EnvelopeKeys, match, matched, templateOf } from "./template.js";
+// The fast path. An engine repeats one envelope around every token, so once such a frame has been parsed, later frames
+// are compared with its bytes, and their text is handed on in batches. A frame that differs is parsed as usual.
+// test/wire/envelope.test.ts shows that both ways give the same events, and that no reader looks at what is skipped.
+import type { ReplyEvents } from "../events.js";
+import type { TextEvent } from "./relay.js";
+import { BATCH_BYTES, FrameRun, isSameTarget, type Target } from "./run.js";
+import { holdsAny } from "./scratch.js";
+import { type EnvelopeKeys, templateOf } from "./template.js";
 
-const MAX_LANES = 16;
-const MAX_PATIENCE = 256;
+const MAX_RUNS = 16;
+const MAX_BACKOFF = 256;
 
-/** Listens to the plain path's events, to learn what a frame means, and passes them on. */
-export class Envelope implements ReplyEvents {
-  /** The reader has said that the reply closed properly. */
-  closed = false;
-  /** The lane of the last frame. */
-  private lane: Lane | undefined;
-  private joiner: Joiner | undefined;
-  private hits = 0;
-  private patience = 0;
-  private wait = 0;
-
-  // What the plain path made of the last frame.
-  private eventCount = 0;
-  private payload = "";
-  private heard: Target | undefined;
+/** All places are offsets into `scratch`. */
+export class FastPath {
+  /** One for each choice that is being written. */
+  private runs: FrameRun[] = [];
+  /** Which of them the last frame belonged to. */
+  private current = 0;
+  private skimmed = 0;
+  /** A stream that never repeats itself must not pay for a template at every frame, so the pauses double. */
+  private backoff = 0;
+  private framesToWait = 0;
 
   constructor(
     private readonly events: ReplyEvents,
@@ -33,20 +28,16 @@ export class Envelope implements ReplyEvents {
 
   /** Where the last frame put its text, if others like it can be skimmed. */
   get target(): Target | undefined {
-    return this.lane?.target;
+    return this.runs[this.current]?.target;
   }
 
-  get onlyLane(): Lane | undefined {
-    return this.lane?.next === this.lane ? this.lane : undefined;
-  }
-
-  /** Reads every frame in a row that fits some lane, and returns where the first other one starts. */
+  /** Reads every frame in a row that fits some run, and returns where the first other one starts. */
   skim(from: number, to: number): number {
     let at = from;
     while (at < to) {
       const end = this.find(at, to);
       if (end < 0) break;
-      (this.lane as Lane).gather(matched.from, matched.to, BATCH_BYTES);
+      (this.runs[this.current] as FrameRun).gather(BATCH_BYTES);
       at = end;
     }
     return at;
@@ -57,161 +48,68 @@ export class Envelope implements ReplyEvents {
    * loop in mid-stream, so the batches stay small.
    */
   skimUntil(from: number, to: number, stops: Uint8Array): number {
-    const lane = this.lane as Lane;
+    const run = this.runs[this.current];
     let at = from;
-    while (at < to) {
-      const end = match(lane.template, at, to);
-      if (end < 0 || holdsAny(stops, matched.from, matched.to)) break;
-      lane.gather(matched.from, matched.to, BATCH_BYTES / 4);
-      this.hits++;
+    while (run !== undefined && at < to) {
+      const { template } = run;
+      const end = template.match(at, to);
+      if (end < 0 || holdsAny(stops, template.textFrom, template.textTo)) break;
+      run.gather(BATCH_BYTES / 4);
+      this.skimmed++;
       at = end;
     }
     return at;
   }
 
-  /** Hands on one frame's text at once, if it fits some lane. Returns where it ends, or else `from`. */
+  /** Hands on one frame's text at once, if it fits some run. Returns where it ends, or else `from`. */
   skimOne(from: number, to: number): number {
     const end = this.find(from, to);
     if (end < 0) return from;
-    (this.lane as Lane).emit(decode(matched.from, matched.to));
+    (this.runs[this.current] as FrameRun).emitMatched();
     return end;
   }
 
-  /** Hands on what has been gathered. Due before the plain path reads on, and when the reply ends. */
+  /** Hands on what has been gathered. */
   flush(): void {
-    this.joiner?.interrupt();
-    if (this.lane) for (const lane of this.lanes) lane.flush();
+    for (const run of this.runs) run.flush();
   }
 
-  /** The reply comes as parsed chunks. */
-  join(): void {
-    this.joiner ??= new Joiner(this.events);
+  /**
+   * Is told of each frame that had to be parsed: its text, if it did nothing but add that, and its place, unless it
+   * began in an earlier write. Any frame but a new choice's text may have changed what later frames mean.
+   */
+  learn(sole: TextEvent | undefined, place: { from: number; to: number } | undefined): void {
+    const known = this.runs.find(({ target }) => target.choice === sole?.target.choice);
+    // The same text in other bytes: something varies that had been taken as fixed.
+    if (sole && known && isSameTarget(known.target, sole.target)) this.keys = { ...this.keys, steady: undefined };
+    if (sole === undefined || known !== undefined || this.runs.length === MAX_RUNS) this.forget();
+    if (sole === undefined || place === undefined || this.framesToWait-- > 0) return;
+    const template = templateOf(place.from, place.to, sole.text, this.keys);
+    if (template === undefined) this.framesToWait = MAX_BACKOFF;
+    else this.current = this.runs.push(new FrameRun(template, sole.target, this.events)) - 1;
   }
 
-  /** The plain path is about to read a document. */
-  listen(): void {
-    this.eventCount = 0;
-    this.heard = undefined;
+  /** What has not been flushed is lost. */
+  forget(): void {
+    if (this.runs.length === 0) return;
+    this.backoff = this.skimmed > 1 ? 0 : Math.min(MAX_BACKOFF, this.backoff * 2 + 1);
+    this.framesToWait = this.backoff >> 1;
+    this.skimmed = 0;
+    this.runs = [];
+    this.current = 0;
   }
 
-  /** It has read one, which may have changed what later frames mean, unless it only added to a new choice. */
-  review(): void {
-    if (this.eventCount !== 1) this.heard = undefined;
-    if (this.lane === undefined) return;
-    const { heard, lanes } = this;
-    const known = lanes.find(({ target }) => target.choice === heard?.choice)?.target;
-    if (heard && !known && lanes.length < MAX_LANES) return;
-    if (known && known.field === heard?.field && known.call === heard?.call)
-      this.keys = { ...this.keys, steady: undefined };
-    // A stream that never repeats itself must not pay for learning at every frame.
-    this.patience = this.hits > 1 ? 0 : Math.min(MAX_PATIENCE, this.patience * 2 + 1);
-    this.wait = this.patience >> 1;
-    this.hits = 0;
-    this.release();
-  }
-
-  release(): void {
-    for (const lane of this.lanes) lane.release();
-    this.lane = undefined;
-  }
-
-  /** The plain path has finished a frame. `from` is negative if it began in an earlier write. */
-  learn(from: number, to: number): void {
-    const { heard, payload, lane: last } = this;
-    this.heard = undefined;
-    this.payload = "";
-    if (heard === undefined || from < 0 || this.wait-- > 0) return;
-    const template = templateOf(from, to, payload, this.keys);
-    if (template === undefined) this.wait = MAX_PATIENCE;
-    else {
-      this.lane = new Lane(template, heard, this.events);
-      if (last) [this.lane.next, last.next] = [last.next, this.lane];
-    }
-  }
-
-  text(choice: number, field: TextField, text: string): void {
-    this.note({ choice, field, call: 0 }, text);
-  }
-
-  callArguments(choice: number, call: number, json: string): void {
-    this.note({ choice, field: undefined, call }, json);
-  }
-
-  identify(id: string, model: string, fingerprint: string): void {
-    this.other().identify(id, model, fingerprint);
-  }
-
-  callName(choice: number, call: number, name: string): void {
-    this.other().callName(choice, call, name);
-  }
-
-  callId(choice: number, call: number, id: string, opens: boolean): void {
-    this.other().callId(choice, call, id, opens);
-  }
-
-  untypedArguments(choice: number): void {
-    this.other().untypedArguments(choice);
-  }
-
-  serverTool(choice: number): void {
-    this.other().serverTool(choice);
-  }
-
-  usage(outputTokens: number, reasoningTokens?: number): void {
-    this.other().usage(outputTokens, reasoningTokens);
-  }
-
-  output(choice: number, phase: "content" | "tool_call"): void {
-    this.other().output(choice, phase);
-  }
-
-  repeatsReasoning(choice: number): void {
-    this.other().repeatsReasoning(choice);
-  }
-
-  finish(choice: number, finish: Finish): void {
-    this.other().finish(choice, finish);
-  }
-
-  fail(message: string): void {
-    this.other().fail(message);
-  }
-
-  close(): void {
-    this.closed = true;
-    this.other().close();
-  }
-
-  private get lanes(): Lane[] {
-    const lanes: Lane[] = [];
-    for (let lane = this.lane; lane && lane !== lanes[0]; lane = lane.next) lanes.push(lane);
-    return lanes;
-  }
-
-  /** Where the frame at `from` ends, or -1. The lane that it fits becomes `lane`. */
+  /** Where the frame at `from` ends, or -1. Choices come in turn, so the next one's run is tried first. */
   private find(from: number, to: number): number {
-    const last = this.lane;
-    for (let lane = last?.next; lane; lane = lane === last ? undefined : lane.next) {
-      const end = match(lane.template, from, to);
+    const { runs } = this;
+    for (let tried = 0, index = this.current; tried < runs.length; tried++) {
+      index = index + 1 < runs.length ? index + 1 : 0;
+      const end = (runs[index] as FrameRun).template.match(from, to);
       if (end < 0) continue;
-      this.lane = lane;
-      this.hits++;
+      this.current = index;
+      this.skimmed++;
       return end;
     }
     return -1;
-  }
-
-  private note(target: Target, payload: string): void {
-    this.eventCount++;
-    this.heard = target;
-    this.payload = payload;
-    if (this.joiner) this.joiner.add(target, payload);
-    else emit(this.events, target, payload);
-  }
-
-  private other(): ReplyEvents {
-    this.eventCount++;
-    this.joiner?.interrupt();
-    return this.events;
   }
 }

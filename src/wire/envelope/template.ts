@@ -17,7 +17,7 @@ import {
 export interface EnvelopeKeys {
   /** Every key from which it takes text. */
   text: RegExp;
-  /** Keys whose values vary from frame to frame. It may not look at one in a frame that carries text. */
+  /** Keys whose values vary from frame to frame. A test fails if it looks at one in a frame that only adds text. */
   ignored: RegExp;
   /** Those of them that few servers change. Fixed bytes are cheaper, so they are fixed until a stream shows otherwise. */
   steady?: RegExp;
@@ -43,26 +43,26 @@ enum Gap {
  * doubles, which compare eight at a time; JSON text holds no zero byte, so no 0 meets -0. It is one flat list because
  * a busy gateway finds none of a stream's objects in the processor's cache.
  */
-export type Template = number[];
+type Steps = number[];
 
 /** A loop reads an imported name anew at every turn. */
 const bytes = view;
 
 const MAX_FRAME = 8192;
-const MAX_TEMPLATE = 256;
+const MAX_STEPS = 256;
 const ONE_LINE_FRAME = /^(?:(?:event|id): ?[\w.:-]*\r?\n){0,2}(?:data: ?)?\{[^\r\n]*\r?\n(?:\r?\n)?$/;
 
 /** Cuts a frame that is known to be valid JSON, and whose one event was `payload`. */
 export function templateOf(from: number, to: number, payload: string, keys: EnvelopeKeys): Template | undefined {
   const frame = to - from > MAX_FRAME ? "" : scratch.toString("latin1", from, to);
   if (!ONE_LINE_FRAME.test(frame)) return undefined;
-  const template: Template = [];
+  const steps: Steps = [];
   let done = from;
   function addGap(gap: Gap, start: number, end: number): number {
-    template.push(start - done);
-    if (start - done < 8) for (let at = done; at < start; at++) template.push(bytes.getUint8(at));
-    else for (let at = done; at < start; at += 8) template.push(bytes.getFloat64(Math.min(at, start - 8), true));
-    template.push(gap);
+    steps.push(start - done);
+    if (start - done < 8) for (let at = done; at < start; at++) steps.push(bytes.getUint8(at));
+    else for (let at = done; at < start; at += 8) steps.push(bytes.getFloat64(Math.min(at, start - 8), true));
+    steps.push(gap);
     done = end;
     return end;
   }
@@ -99,61 +99,53 @@ export function templateOf(from: number, to: number, payload: string, keys: Enve
   const padding = frame[brace - 1] === " " ? frame.slice(0, brace).trimEnd().length : brace + 1;
   if (frame[padding] === " ") addGap(Gap.Spaces, from + padding, skipSpaces(from + padding, to));
   addGap(Gap.None, to, to);
-  return hasText && template.length <= MAX_TEMPLATE ? template : undefined;
+  return hasText && steps.length <= MAX_STEPS ? new Template(steps) : undefined;
 }
 
-/** Its length in bytes. */
-export const firstRunOf = (template: Template) => template[0] as number;
+export class Template {
+  /** Where `match` last found the text. It is kept here so that a frame allocates nothing. */
+  textFrom = 0;
+  textTo = 0;
 
-/** For a first run of eight bytes or more. */
-export const withoutFirstRun = (template: Template): Template =>
-  template.toSpliced(0, 1 + Math.ceil(firstRunOf(template) / 8), 0);
+  constructor(private readonly steps: Steps) {}
 
-/** Where `match` found the text. It is kept here so that a frame allocates nothing. */
-export const matched = { from: 0, to: 0 };
-
-/** Where the frame at `from` ends, or -1 if it does not fit. */
-export function match(template: Template, from: number, to: number): number {
-  let next = 0;
-  // Each `| 0` tells the compiler that a number is whole.
-  for (let at = from | 0; at >= 0; ) {
-    const end = (at + (template[next] as number)) | 0;
-    next = end > to ? -1 : compare(template, next + 1, at, end);
-    if (next < 0) return -1;
-    const gap = (template[next++] as number) | 0;
-    if (gap === Gap.None) return end;
-    if (gap === Gap.Text) {
-      matched.from = end;
-      at = matched.to = skipText(end, to) | 0;
-    } else at = skipGap(gap, end, to) | 0;
+  /** Where the frame at `from` ends, or -1 if it does not fit. */
+  match(from: number, to: number): number {
+    const { steps } = this;
+    let next = 0;
+    // Each `| 0` tells the compiler that a number is whole.
+    for (let at = from | 0; at >= 0; ) {
+      const end = (at + (steps[next] as number)) | 0;
+      next = end > to ? -1 : compare(steps, next + 1, at, end);
+      if (next < 0) return -1;
+      const gap = (steps[next++] as number) | 0;
+      if (gap === Gap.None) return end;
+      if (gap === Gap.Text) {
+        this.textFrom = end;
+        at = this.textTo = skipText(end, to) | 0;
+      } else at = this.skipGap(gap, end, to) | 0;
+    }
+    return -1;
   }
-  return -1;
+
+  private skipGap(gap: Gap, from: number, to: number): number {
+    if (gap === Gap.Number) return skipNumber(from, to);
+    if (gap === Gap.String) return skipShortString(from, to);
+    if (gap === Gap.Value) return skipValue(from, to);
+    if (gap === Gap.Spaces) return skipSpaces(from, to);
+    if (gap === Gap.Line) return skipLine(from, to);
+    return skipCopy(from, to, this.textFrom, this.textTo - this.textFrom);
+  }
 }
 
-/** Where the template goes on after the run that it has at `first`, or -1 if the bytes differ. */
-function compare(template: Template, first: number, from: number, to: number): number {
+/** Where the steps go on after the fixed bytes that they have at `first`, or -1 if the bytes differ. */
+function compare(steps: Steps, first: number, from: number, to: number): number {
   let next = first;
   let at = from;
   if (to - at < 8) {
-    for (; at < to; at++) if (bytes.getUint8(at) !== template[next++]) return -1;
+    for (; at < to; at++) if (bytes.getUint8(at) !== steps[next++]) return -1;
     return next;
   }
-  // Four at a time, since a turn of the loop costs as much as a comparison.
-  for (; at < to - 32; at += 32, next += 4) {
-    if (bytes.getFloat64(at, true) !== template[next]) return -1;
-    if (bytes.getFloat64(at + 8, true) !== template[next + 1]) return -1;
-    if (bytes.getFloat64(at + 16, true) !== template[next + 2]) return -1;
-    if (bytes.getFloat64(at + 24, true) !== template[next + 3]) return -1;
-  }
-  for (; at < to - 8; at += 8) if (bytes.getFloat64(at, true) !== template[next++]) return -1;
-  return bytes.getFloat64(to - 8, true) === template[next] ? next + 1 : -1;
-}
-
-function skipGap(gap: Gap, from: number, to: number): number {
-  if (gap === Gap.Number) return skipNumber(from, to);
-  if (gap === Gap.String) return skipShortString(from, to);
-  if (gap === Gap.Value) return skipValue(from, to);
-  if (gap === Gap.Spaces) return skipSpaces(from, to);
-  if (gap === Gap.Line) return skipLine(from, to);
-  return skipCopy(from, to, matched.from, matched.to - matched.from);
+  for (; at < to - 8; at += 8) if (bytes.getFloat64(at, true) !== steps[next++]) return -1;
+  return bytes.getFloat64(to - 8, true) === steps[next] ? next + 1 : -1;
 }
