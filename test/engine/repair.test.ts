@@ -3,6 +3,8 @@ import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 import { describe, expect, test } from "vitest";
 import { createRepairer } from "../../src/repair/index.js";
+import { FORMS } from "../repair/engine.js";
+import { firstTurn } from "../repair/turns.js";
 import { observer, until } from "../support/gateway.js";
 import { lacks } from "../support/programs.js";
 import { llamaServers } from "./llama.js";
@@ -10,8 +12,32 @@ import { llamaServers } from "./llama.js";
 const WEATHER = { type: "object" as const, properties: { city: { type: "string" } }, required: ["city"] };
 const saying = (script: string) => [{ role: "user" as const, content: `[[${script}]]` }];
 
+/** It shows no way to think or to call, so the server parses nothing. As Mistral's do, it refuses most call ids. */
+const STRICT_TEMPLATE = String.raw`
+{%- for m in messages %}
+  {%- if m.role == 'tool' and m.tool_call_id | length != 9 %}{{ raise_exception('Bad call id') }}{% endif %}
+  {{- '<|im_start|>' + m.role + '\n' + (m.content or '') + '<|im_end|>\n' }}
+{%- endfor %}
+{%- if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}`.trim();
+
 describe.skipIf(lacks("llama-server"))("llama-server", () => {
-  const engines = llamaServers({ first: ["--metrics"], spare: [] });
+  const engines = llamaServers({ first: ["--metrics"], spare: [], strict: ["--chat-template", STRICT_TEMPLATE] });
+
+  const mended = (form, script: string) =>
+    firstTurn(form, createRepairer(observer().options).fetch(), {
+      url: engines.strict,
+      model: "tiny",
+      prompt: `[[${script}]]`,
+    });
+  const readable = FORMS.filter(({ api, stream }) => api !== "ollama" && !(api === "responses" && stream));
+
+  test.each(readable)("$api, stream $stream: a moved thought and a made call can be sent back", async (form) => {
+    const { reasoning, calls, next } = await mended(form, "tool");
+    expect([reasoning, calls]).toEqual(["Two plus two makes four.", [["get_weather", { city: "Paris" }]]]);
+    await next();
+    const longIds = (items) => JSON.parse(JSON.stringify(items).replace(/id":"(?=\w{9}")/g, "$&call_"));
+    await expect(next(longIds)).rejects.toThrow("Bad call id");
+  });
 
   /** Each gives the reply's text, its calls, and whether it says that it made any. */
   const CLIENTS = {

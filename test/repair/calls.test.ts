@@ -115,6 +115,11 @@ test.each([
     "هل أشغّله؟",
     "Να το τρέξω;",
     "Գործարկե՞մ այն։",
+    "実行しますか。",
+    "要我执行吗",
+    "Run this? (y/n)",
+    "Proceed? [Y/n]:",
+    "Run it?<br>",
   ],
 ])("markup after %j is mused", (lead) => {
   expect(after(lead)).toMatchObject({ calls: [], refused: { tool_markup_in_content: "mused" } });
@@ -314,6 +319,10 @@ test.each([
   'We need the log.{"job":"a"}',
   'Plan.\n<read_log job="a"/>',
   "We should call read_log.",
+  "We should call read_log... yes.",
+  "Use _read_log_ now.",
+  "Use read\\_log now.",
+  "Ich brauche das read_log-Tool.",
   "我需要调用get_time来回答。",
   'Plan.\nread_log: {"job": "a"}',
   'Action: read_log\nAction Input: {"job": "a"}',
@@ -328,6 +337,15 @@ test.each(["The column is read_log_at, and `connect` fills it.", '{"jobs":[\n{"j
     expect(planned({ reasoning }, { tools }).content).toBe(reasoning);
   },
 );
+
+test.each([
+  ['I will call search(query="ferry") now.', false],
+  ["So `tools.search` is next.", false],
+  ['Use re.search("a", text) for that.', true],
+  ["My search (a short one) found it.", true],
+])("with a tool whose name is a word, %j is an answer: %s", (reasoning, isAnswer) => {
+  expect(planned({ reasoning }, { tools: [tool("search")] }).content).toBe(isAnswer ? reasoning : "");
+});
 
 describe("the engine's own calls", () => {
   const calling = (text: string, finish?: string) => ({ calls: [{ name: "read_log", arguments: text }], finish });

@@ -50,9 +50,20 @@ describe("an end token", () => {
   });
 });
 
+test.each([
+  ["<think>Hm.</think>", "The header is\n<|start|>assistant<|channel|>final<|message|>\nand then the text."],
+  ["<think>Hm.</think>", "Template:\n{{ a }}<|START_RESPONSE|>{{ b }}<|END_RESPONSE|>\n{% endfor %}"],
+  ["<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>", "So:\nhi<|end|>\nand on."],
+  ["", "--- a/t\n+++ b/t\n-</think>\n+</thinking>"],
+  ["", "id,token\n151668,</think>\n"],
+])("framing inside an answer stays: %s%j", (thought, answer) => {
+  for (const seen of everyWay({ content: thought + answer })) expect(seen.content).toBe(answer);
+});
+
 describe("a thought is not the answer", () => {
-  test("if only newlines follow it", () => {
-    for (const seen of everyWay({ reasoning: "Private.", content: "\n\n" })) expect(seen.content).toBe("\n\n");
+  test.each(["\n\n", "\n \n", `\n\n${END}`, END, "</think>"])("if the content is %j", (content) => {
+    for (const seen of everyWay({ reasoning: "Private.", content }))
+      expect([seen.reasoning, seen.content.trim()]).toEqual(["Private.", ""]);
   });
 
   test.each([
@@ -110,7 +121,7 @@ describe.each(FORMS.filter(({ api }) => api === "messages" || api === "responses
       [{ reasoning: `Hm.${END}`, content: `Green.${END}` }, { content: "Green." }],
       [{ reasoning: `Look.${CALL}` }, { calls: [["read_log", { job: "7" }]] }],
       [{ reasoning: "Hm.", content: "<think>More.</think>Green." }, { content: "<think>More.</think>Green." }],
-      [{ reasoning: `Green.${END}` }, { content: "Green." }],
+      [{ reasoning: `Green.${END}` }, { content: form.api === "messages" ? "" : "Green." }],
     ])("stays as it is in %j", async (turn, expected) => {
       expect(await receive(form, mending(form, withId(turn)), request)).toMatchObject({
         ...expected,

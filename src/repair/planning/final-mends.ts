@@ -92,6 +92,14 @@ export class FinalMends {
     return NORMAL_REASON.test(finish.reason) && typeof finish.stopString !== "string";
   }
 
+  private get thoughtClosed(): boolean {
+    const { policy, fields } = this.choice;
+    // Anthropic signs only a thought that has ended. In Responses, clients ask every engine for the proof.
+    if (policy.hasSignedReasoning && policy.request.api.id !== "responses") return true;
+    // A parser writes content only once it has left the thought, even if that content is a token that we remove.
+    return this.evidence.thoughtClosed || /[^ ]/.test(fields.content.draft.slice(0));
+  }
+
   private dropLastTokens(): void {
     if (!this.wants("eos_leak") || this.evidence.outcome !== "completed") return;
     for (const field of FIELDS) this.choice.fields[field].endTokens.dropReported(this.evidence[field]);
@@ -139,7 +147,7 @@ export class FinalMends {
     const { draft, thought } = this.choice.fields.reasoning;
     const from = thought.closedAt ?? 0;
     const content = draft.edited(from).kept;
-    const reason = this.evidence.thoughtClosed ? "malformed" : this.reasonNotToAnswer("reasoning", content, 0);
+    const reason = this.thoughtClosed ? "malformed" : this.reasonNotToAnswer("reasoning", content, 0);
     if (reason) return void this.refused.set("misroute", reason);
     // A stream cannot take its reasoning back.
     const moves = this.whole && !draft.isFrozen;

@@ -26,10 +26,12 @@ const REPORTS = anyOf(
 );
 const HEDGES = /\b(?:maybe|perhaps|could|might|would|option is|what if)\b/i;
 
-/** Question marks in Latin, CJK, Arabic, Ethiopic and Greek, and as ligatures or emoji. */
-const QUESTION_MARK = /[?？﹖︖؟⸮፧\u037e‽⁇⁈⁉❓❔]/;
-/** Greek is mostly typed with a semicolon, and Armenian puts its mark on a word inside the sentence. */
-const OTHER_QUESTION = /\p{Script=Greek}{2};$|՞[^։:]*[։:]?$/u;
+/** Every script's question mark, with the ligatures and emoji. */
+const QUESTION_MARK = /[?？﹖︖؟⸮፧\u037e᥅⳺⳻꘏꛷\u{11143}‽⁇⁈⁉❓❔]/u;
+/** Greek is mostly typed with a semicolon, Armenian marks a word inside the sentence, and CJK may use only a particle. */
+const OTHER_QUESTION = /\p{Script=Greek}{2};$|՞[^։:]*[։:]?$|(?:[すんう]か|[吗嗎])[。：:]?$/u;
+/** As in "Proceed? (y/n)", or a line break in HTML. */
+const LAST_ASIDE = /(?:\([^()]*\)|\[[^[\]]*\]|<br ?\/?>)[\s:*_]*$/;
 
 /** Emphasis, brackets, quotes or emoji may follow the mark, but no word and no full stop. */
 function endsInQuestion(text: string): boolean {
@@ -43,7 +45,7 @@ export function doubtFrom(before: string, vocabulary: Vocabulary): Refusal | und
   const last = end.replaceAll("’", "'").split(SENTENCE_BREAK).at(-1) ?? "";
   const sentence = last.replace(/^[\s#*]+|[\s:：,*]+$/g, "");
   if (isQuoted(before, vocabulary) || SHOWS.test(sentence)) return "quoted";
-  if (endsInQuestion(end)) return "mused";
+  if (endsInQuestion(end) || endsInQuestion(end.replace(LAST_ASIDE, ""))) return "mused";
   // A sentence that has ended is mostly about the task, and one that runs into the block is about the block.
   const hasEnded = FULL_STOP.test(sentence);
   if (!hasEnded && ASKS_LEAVE.test(sentence)) return "mused";

@@ -112,7 +112,8 @@ export class Thought {
   /** The template opened the block. What came before can be moved only if it has not been sent. */
   private onLoneCloser(closer: Sighting, from: number): boolean {
     const { draft } = this;
-    const isTalkedAbout = /[ *_(>]/.test(draft.slice(closer.offset - 1, closer.offset));
+    // A thought ends in a word, a full stop or a newline. These belong to prose about the tag, a diff or a table.
+    const isTalkedAbout = /[ *_(>+=,|[{-]/.test(draft.slice(closer.offset - 1, closer.offset));
     if (isTalkedAbout || this.reader.reasoning.visibleFrom >= 0) return false;
     this.move = draft.plan({ from, to: endOf(closer), action: "move", kind: KIND });
     if (this.move) this.close(closer);

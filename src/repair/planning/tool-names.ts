@@ -21,7 +21,7 @@ const CODE_NAME = /[\d_.:-]|\p{Ll}\p{Lu}/u;
 function* namesIn(text: string, isTool: IsTool): Generator<NameSite> {
   for (const pattern of /[^\0-\x7f]/.test(text) ? [WORD, ANY_WORD] : [WORD]) {
     for (const { 0: word, index } of text.matchAll(pattern)) {
-      const whole = word.replace(/:\d*$|\.$/, "");
+      const whole = word.replace(/:\d*$|\.{1,3}$/, "");
       const name = [whole, ...whole.split(/[.:]/).slice(-1), whole.slice(whole.indexOf(".") + 1)].find(isTool);
       if (name !== undefined) yield { name, from: index, to: index + word.length, hasPrefix: name !== whole };
     }
@@ -46,12 +46,17 @@ export function suggestsCall(thought: string, isTool: IsTool): boolean {
   // gpt-oss may go from its thought straight into the arguments, with no name at all.
   const endsInArguments = text.endsWith("}") && /^\s*[^\s{[]/.test(text) && /[.\n]\{\s*"/.test(text);
   if (endsInArguments || NAMED_JSON.test(text)) return true;
+  // Prose may join a name to its own punctuation: an ellipsis, a compound, Markdown's italics or its escapes.
+  const words = text.replaceAll("\\_", "_").replace(/[.:-]|\b_|_\b/g, " ");
+  for (const { name } of namesIn(words, isTool)) if (CODE_NAME.test(name)) return true;
   const isSentence = /[.!?。！？]$/.test(text);
   const lastParagraph = /[)\]}>;,:"'`]$/.test(text) ? 0 : text.lastIndexOf("\n\n");
   for (const site of namesIn(text, isTool)) {
     const { name, from, to } = site;
     const isCode = CODE_NAME.test(name) || text.startsWith("functions.", from);
-    if (isCode || (text[from - 1] === "`" && !site.hasPrefix && /[`(]/.test(text.charAt(to)))) return true;
+    const isInBackticks = text[from - 1] === "`" && text[to] === "`";
+    const hasArguments = !site.hasPrefix && text[to] === "(" && (text[from - 1] === "`" || isWrittenAsCall(text, site));
+    if (isCode || isInBackticks || hasArguments) return true;
     if (!isSentence && from >= lastParagraph && isWrittenAsCall(text, site)) return true;
   }
   return false;

@@ -43,7 +43,9 @@ export class Wrappers {
     const wrapper = candidates.find((one) => text.startsWith(one) && (!hit || offset + one.length >= endOf(hit)));
     if (wrapper === undefined || request.promptHolds(wrapper) || request.promptHolds(hit?.seen ?? wrapper))
       return undefined;
-    if (!draft.drop(offset, offset + wrapper.length, KIND)) return undefined;
+    const isFraming = startsAnswer || this.endsAnswer(offset + wrapper.length, isLast);
+    if (isFraming === "wait") return isFraming;
+    if (!isFraming || !draft.drop(offset, offset + wrapper.length, KIND)) return undefined;
     if (PLAIN.includes(wrapper)) this.closer = closerOf(wrapper);
     else this.isFramed = true;
     return offset + wrapper.length;
@@ -65,5 +67,12 @@ export class Wrappers {
     if (closer === undefined || draft.slice(from, offset).trimEnd() !== closer) return;
     draft.drop(from, from + closer.length, KIND);
     this.closer = undefined;
+  }
+
+  /** A wrapper that more of the answer follows is its text, as in a template. Only another frame may come next. */
+  private endsAnswer(end: number, isLast: boolean): boolean | "wait" {
+    const rest = this.draft.slice(end, end + REACH);
+    if (rest.trim() !== "") return this.isFramed && rest.startsWith("<");
+    return rest.length < REACH && (isLast || "wait");
   }
 }
