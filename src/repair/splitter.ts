@@ -2,12 +2,12 @@
 import type { RequestFacts } from "../apis/request.js";
 import { promptQuotes } from "../detect/text/leaks.js";
 import { Lookahead, type WordListener } from "../detect/text/lookahead.js";
+import { opensQuote, QUOTE_REACH } from "../detect/text/quoting/before.js";
 import { QuoteTracker } from "../detect/text/quoting/tracker.js";
 import { MarkerScanner } from "../detect/text/scanner.js";
 import type { Marker, Vocabulary } from "../detect/text/vocabulary.js";
 import type { Dialect } from "../dialects/dialect.js";
 import type { Parsed } from "../hosts/parsed.js";
-import { opensQuote, QUOTE_REACH } from "./quoting.js";
 
 export class Splitter implements WordListener {
   private readonly scanner: MarkerScanner;

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { unhighlighted } from "../../src/repair/planning/decoding.js";
 import { anyCut, runs } from "../support/property.js";
 import { chunk, DONE, REQUEST, sse, tool } from "../support/replies.js";
 import { BARE, FORMATS, MARKED } from "./formats.js";
@@ -281,6 +282,10 @@ describe("an echo", () => {
   test("is looked for beside a large image", () => {
     const url = `data:image/png;base64,${"iVBORw0KGg+/".repeat(600_000)}`;
     expect(planned({ content: HERMES }, { tools, ...result([{ image_url: { url } }]) }).calls).toEqual([CALL]);
+  });
+
+  test("is looked for after a tag that stays open for megabytes", () => {
+    expect(unhighlighted(`<span ${"ж".repeat(10_000_000)}`)).toHaveLength(10_000_006);
   });
 
   test("is found where a long value has no key", () => {

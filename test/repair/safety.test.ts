@@ -180,6 +180,14 @@ test("a whole reply is mended in its message, beside an empty delta", async () =
   expect(JSON.parse(text).choices[0].message).toEqual({ content: "Green.", reasoning_content: "Hm." });
 });
 
+test.each([
+  ["<think>Hm.</think>", ""],
+  [CALL, null],
+])("a whole reply that loses all of %j has the content %j", async (content, left) => {
+  const text = await through(WHOLE_CHAT, framesOf(WHOLE_CHAT, { content }));
+  expect(JSON.parse(text).choices[0].message.content).toBe(left);
+});
+
 describe.each([MESSAGES, RESPONSES])("a $api stream with one event dropped, repeated or moved", (form) => {
   const answer = (fetch) =>
     ask(form, fetch).then(

@@ -20,7 +20,9 @@ const FOLLOW_UPS = {
     const calls = output.filter(({ type }) => type === "function_call");
     const results = calls.map(({ call_id }) => ({ type: "function_call_output", call_id, output: RESULT }));
     // The client's stream helper adds these two.
-    const items = JSON.parse(JSON.stringify(output, (key, value) => (/^parsed(?:_arguments)?$/.test(key) ? undefined : value)));
+    const items = JSON.parse(
+      JSON.stringify(output, (key, value) => (/^parsed(?:_arguments)?$/.test(key) ? undefined : value)),
+    );
     return [...items, ...(results.length > 0 ? results : [THANKS])];
   },
 };

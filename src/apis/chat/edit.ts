@@ -61,7 +61,7 @@ export function editMessage(
   editReasoning(message, reasoning, empty);
   const moved = Array.isArray(message.content)
     ? editParts(message.content, content, reasoning())
-    : editKey(message, "content", content, empty);
+    : editKey(message, "content", content);
   if (moved !== "") for (const key of reasoningKeys) message[key] = stringOf(message[key]) + moved;
   editCalls(message, change);
 }

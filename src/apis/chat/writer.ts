@@ -124,7 +124,8 @@ const callsOf = ({ calls }: Addition) =>
 
 function addTo(message: Json, addition: Addition): void {
   const { content, calls } = addition;
-  if (calls) message.tool_calls = callsOf(addition);
+  // Only beside calls do clients expect the content to be null.
+  if (calls) Object.assign(message, { content: message.content || null, tool_calls: callsOf(addition) });
   if (content === undefined) return;
   if (Array.isArray(message.content)) message.content.push({ type: "text", text: content });
   else message.content = stringOf(message.content).trim() === "" ? content : message.content + content;

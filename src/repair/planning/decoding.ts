@@ -1,5 +1,6 @@
 // Undoes the ways in which text is escaped on its way into a conversation. The result is only for comparing.
 // These patterns see whole requests, so each must take linear time on a long run of any one character.
+// With the `u` flag each repeat must also be bounded, or V8 overflows its stack on a run of some megabytes.
 
 import { isUtf8 } from "node:buffer";
 
@@ -61,7 +62,7 @@ export function decoded(text: string): string {
 }
 
 /** Decoded text without the colours that a web page or a terminal gives to code. */
-export const unhighlighted = (text: string) => text.replace(/<\/?span\b[^<>]*>|\p{Cc}\[[\d;]*m/gu, "");
+export const unhighlighted = (text: string) => text.replace(/<\/?span\b[^<>]{0,1024}>|\p{Cc}\[[\d;]{0,64}m/gu, "");
 
 /** The text that Base64 holds, as in an attached file. */
 export function fromBase64(text: string): string {

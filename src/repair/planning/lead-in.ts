@@ -1,7 +1,7 @@
 // What the text before a block says of it. A wrong "no" here costs only a repair.
 import type { Refusal } from "../../detect/report.js";
+import { isQuoted } from "../../detect/text/quoting/before.js";
 import type { Vocabulary } from "../../detect/text/vocabulary.js";
-import { isQuoted } from "./quotation.js";
 
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
 

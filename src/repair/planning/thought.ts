@@ -1,10 +1,10 @@
 // Think markers that reached the text: a block that starts the content, a lone closer, or a stray in reasoning.
 import type { ChoiceReader } from "../../detect/choice.js";
 import { promptQuotes } from "../../detect/text/leaks.js";
+import { opensQuote, QUOTE_REACH } from "../../detect/text/quoting/before.js";
 import { FAMILIES } from "../../dialects/families.js";
 import type { TextField } from "../../wire/events.js";
 import type { Draft, Edit } from "../draft.js";
-import { opensQuote, QUOTE_REACH } from "../quoting.js";
 import { endOf, isPhrase, type Sighting } from "./marker-queue.js";
 import type { Policy } from "./policy.js";
 
