@@ -26,7 +26,7 @@ function touch<Value>(map: Map<string, Value>, key: string, value: Value): void 
   map.set(key, value);
 }
 
-export class BuildLedger {
+export class BuildBudget {
   /** By model and upstream, and then by fingerprint. A build that has no series of its own is `UNNAMED`. */
   private readonly upstreams = new Map<string, Map<string, Build>>();
   private remembered = 0;

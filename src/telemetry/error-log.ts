@@ -10,7 +10,7 @@ interface Period {
   start: number;
   causes: Set<string>;
   /** Errors since the last one that was logged. */
-  untold: number;
+  suppressed: number;
 }
 
 /** Numbers are left out: a port, a size or an offset does not make a new cause. */
@@ -23,17 +23,17 @@ const nameOf = (cause: unknown) =>
 export class ErrorLog {
   private readonly periods = new Map<Reason, Period>();
 
-  tell(reason: Reason, cause: unknown): void {
+  write(reason: Reason, cause: unknown): void {
     try {
       const period = this.periodOf(reason);
       const name = nameOf(cause);
       if (period.causes.has(name) || period.causes.size >= CAUSES_PER_PERIOD) {
-        period.untold++;
+        period.suppressed++;
         return;
       }
-      const more = period.untold > 0 ? `, after ${period.untold} more that were only counted` : "";
+      const more = period.suppressed > 0 ? `, after ${period.suppressed} more that were only counted` : "";
       period.causes.add(name);
-      period.untold = 0;
+      period.suppressed = 0;
       diag.error(`parsewatch: internal error (${reason})${more}`, cause);
     } catch {
       // The logger is broken, or the cause has no text. The counter still has the error, and there is nowhere else to tell.
@@ -44,7 +44,7 @@ export class ErrorLog {
     const now = performance.now();
     const last = this.periods.get(reason);
     if (last && now - last.start < PERIOD_MS) return last;
-    const period = { start: now, causes: new Set<string>(), untold: last?.untold ?? 0 };
+    const period = { start: now, causes: new Set<string>(), suppressed: last?.suppressed ?? 0 };
     this.periods.set(reason, period);
     return period;
   }

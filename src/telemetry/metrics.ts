@@ -151,6 +151,14 @@ export interface Point {
   metric: Metric;
   labels: Record<string, string>;
   value: number;
+  /** Kept by `keyOf`. */
+  key?: string;
+}
+
+/** Tells a point's series from the others of its metric. Each budget and sink asks, so it is worked out once. */
+export function keyOf(point: Point): string {
+  point.key ??= Object.values(point.labels).join("\n");
+  return point.key;
 }
 
 export interface Exemplar {

@@ -98,10 +98,10 @@ export class Recorder {
   }
 
   /** Sets the gauge of each upstream that is out, and of each that was out at the last call. */
-  ejections(current: ReadonlySet<Pick<Report, "model" | "upstream">>): void {
-    if (current.size === 0 && this.out.length === 0) return;
+  ejections(current: readonly Pick<Report, "model" | "upstream">[]): void {
+    if (current.length === 0 && this.out.length === 0) return;
     const zeros = this.out.map((point) => ({ ...point, value: 0 }));
-    this.out = [...current].map(({ model, upstream }) => ({
+    this.out = current.map(({ model, upstream }) => ({
       metric: UPSTREAM_OUT,
       labels: { model: this.labelOf(model), upstream },
       value: 1,
@@ -120,12 +120,12 @@ export class Recorder {
   }
 
   error(reason: Reason, cause?: unknown): void {
-    if (cause !== undefined) this.log.tell(reason, cause);
+    if (cause !== undefined) this.log.write(reason, cause);
     for (const destination of this.destinations) {
       try {
         destination()?.add({ metric: INTERNAL_ERRORS, labels: { reason }, value: 1 });
       } catch (error) {
-        this.log.tell("telemetry", error);
+        this.log.write("telemetry", error);
       }
     }
   }
@@ -156,8 +156,9 @@ export class Recorder {
     const report = verdicts[0]?.report;
     if (!report?.fingerprint) return;
     const build = { model: this.labelOf(report.model), upstream: report.upstream, fingerprint: report.fingerprint };
+    const isHarmed = harmsOf(verdicts).length > 0;
     this.each(sinks, (sink) => {
-      for (const point of sink.builds.place(build, harmsOf(verdicts).length > 0)) sink.add(point);
+      for (const point of sink.builds.place(build, isHarmed)) sink.add(point);
     });
   }
 
@@ -165,10 +166,9 @@ export class Recorder {
   private write(points: Point[], sinks: Sink[], exemplar?: Exemplar): boolean {
     let wasFolded = false;
     this.each(sinks, (sink) => {
-      for (const [index, point] of sink.ledger.place(points).entries()) {
-        wasFolded ||= point !== points[index];
-        sink.add(point, exemplar);
-      }
+      const placed = sink.series.place(points);
+      wasFolded ||= placed !== points && placed.some((point, index) => point !== points[index]);
+      for (const point of placed) sink.add(point, exemplar);
     });
     return wasFolded;
   }

@@ -1,7 +1,7 @@
 // The series budget. The OpenTelemetry SDK strips every label from an instrument's 2,000th series on, so a point
 // that finds no room gives up some labels, a tier at a time, and is counted all the same.
 import { HEADLINE_KINDS } from "../detect/kinds.js";
-import { ANOMALIES, type Metric, type Point, RESPONSES } from "./metrics.js";
+import { ANOMALIES, keyOf, type Metric, type Point, RESPONSES } from "./metrics.js";
 
 export const OTHER = "other";
 
@@ -16,7 +16,7 @@ const isCore = (point: Point) => point.metric === RESPONSES || isHeadline(point)
 function fold(point: Point, names: readonly string[]): Point {
   const labels = { ...point.labels };
   for (const name of names) if (name in labels) labels[name] = OTHER;
-  return { ...point, labels };
+  return { metric: point.metric, labels, value: point.value };
 }
 
 /** Room for a number of series in each metric. */
@@ -34,7 +34,7 @@ class Tier {
     const added: [Set<string>, string][] = [];
     for (const point of points) {
       const known = this.series.get(point.metric) ?? new Set();
-      const key = Object.values(point.labels).join("\n");
+      const key = keyOf(point);
       if (known.has(key)) continue;
       if (known.size + (isHeadline(point) ? this.headroom : 0) >= this.room) {
         for (const [set, member] of added) set.delete(member);
@@ -47,7 +47,8 @@ class Tier {
   }
 
   /** A headline rate's sides stay or move together, and the choice's other points never stay without them. */
-  place(points: readonly Point[], elsewhere: (points: readonly Point[]) => Point[]): Point[] {
+  place(points: readonly Point[], elsewhere: (points: readonly Point[]) => readonly Point[]): readonly Point[] {
+    if (points.every((point) => this.series.get(point.metric)?.has(keyOf(point)))) return points;
     if (!this.admits(points.filter(isCore))) return elsewhere(points);
     return points.flatMap((point) => (isCore(point) || this.admits([point]) ? point : elsewhere([point])));
   }
@@ -57,16 +58,16 @@ class Tier {
  * The two tiers leave 99 series. Those hold what the alerts read, `tools` with a kind or an outcome, so they are
  * enough for 49 kinds and any number of APIs.
  */
-export class SeriesLedger {
+export class SeriesBudget {
   private readonly named = new Tier(1700, 300);
   private readonly unnamed = new Tier(200, 50);
 
   /** One choice's points, in order, with those that find no room moved to `other`. */
-  place(points: readonly Point[]): Point[] {
+  place(points: readonly Point[]): readonly Point[] {
     return this.named.place(points, this.withoutSource);
   }
 
-  private readonly withoutSource = (points: readonly Point[]): Point[] =>
+  private readonly withoutSource = (points: readonly Point[]): readonly Point[] =>
     this.unnamed.place(
       points.map((point) => fold(point, ["model", "upstream"])),
       (rest) => rest.map((point) => fold(point, ["api", "stream", "thinking"])),

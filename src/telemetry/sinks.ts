@@ -1,26 +1,64 @@
 // Where points go: a prom-client registry, or an OpenTelemetry meter.
 import { createNoopMeter, type MeterProvider } from "@opentelemetry/api";
 import client, { type Counter, type Gauge, type Histogram, type Registry, type RegistryContentType } from "prom-client";
-import { BuildLedger } from "./builds.js";
-import { type Exemplar, INTERNAL_ERRORS, METRICS, type Metric, type Point, REASONS } from "./metrics.js";
+import { BuildBudget } from "./builds.js";
+import {
+  BUILD_RESPONSES,
+  type Exemplar,
+  INTERNAL_ERRORS,
+  keyOf,
+  METRICS,
+  type Metric,
+  type Point,
+  REASONS,
+} from "./metrics.js";
 import { NAME, VERSION } from "./scope.js";
-import { SeriesLedger } from "./series.js";
+import { SeriesBudget } from "./series.js";
 
 export type AnyRegistry = Registry<RegistryContentType>;
 
 export interface Sink {
-  readonly ledger: SeriesLedger;
-  readonly builds: BuildLedger;
+  readonly series: SeriesBudget;
+  readonly builds: BuildBudget;
   add(point: Point, exemplar?: Exemplar): void;
 }
 
 const ERRORS_AT_ZERO: Point[] = REASONS.map((reason) => ({ metric: INTERNAL_ERRORS, labels: { reason }, value: 0 }));
 
-type Registered = (Counter | Gauge | Histogram) & { enableExemplars?: boolean };
+type Registered = (Counter | Gauge | Histogram) & { enableExemplars?: boolean; zeros?: Zeros };
+
+/** Every reply asks for a few series to start at 0, and each such write costs as much as a count. */
+class Zeros {
+  private readonly written = new Set<string>();
+
+  /** Whether the point is a 0 that has been written since the last `clear`. */
+  repeats(point: Point): boolean {
+    // A build's 0 comes only once, and its series may have been deleted since.
+    if (point.value !== 0 || point.metric === BUILD_RESPONSES) return false;
+    if (this.written.has(keyOf(point))) return true;
+    this.written.add(keyOf(point));
+    return false;
+  }
+
+  clear(): void {
+    this.written.clear();
+  }
+}
+
+/** A registry that is reset needs its zeros again. */
+class ZeroedCounter extends client.Counter {
+  /** Undefined while the base class's constructor calls `reset`. */
+  readonly zeros: Zeros | undefined = new Zeros();
+
+  override reset(): void {
+    super.reset();
+    this.zeros?.clear();
+  }
+}
 
 class PrometheusSink implements Sink {
-  readonly ledger = new SeriesLedger();
-  readonly builds = new BuildLedger(({ metric, labels }) =>
+  readonly series = new SeriesBudget();
+  readonly builds = new BuildBudget(({ metric, labels }) =>
     (this.registry.getSingleMetric(metric.name) as Counter | undefined)?.remove(labels),
   );
 
@@ -28,10 +66,12 @@ class PrometheusSink implements Sink {
     this.declare();
   }
 
-  add({ metric, labels, value }: Point, exemplar?: Exemplar): void {
+  add(point: Point, exemplar?: Exemplar): void {
+    const { metric, labels, value } = point;
     // Looked up each time: the registry may have been cleared, or filled by another copy of this package.
     if (!this.registry.getSingleMetric(metric.name)) this.declare();
     const target = this.registry.getSingleMetric(metric.name) as Registered;
+    if (target.zeros?.repeats(point)) return;
     if (metric.isGauge) (target as Gauge).set(labels, value);
     else if (target.enableExemplars) {
       const exemplarLabels = value > 0 && exemplar ? { ...exemplar } : undefined;
@@ -56,7 +96,7 @@ class PrometheusSink implements Sink {
       };
       if (buckets) new client.Histogram({ ...config, buckets });
       else if (isGauge) new client.Gauge(config);
-      else new client.Counter(config);
+      else new ZeroedCounter(config);
     }
     for (const point of ERRORS_AT_ZERO) this.add(point);
   }
@@ -66,6 +106,7 @@ function otelSink(provider: MeterProvider): Sink | null {
   const meter = provider.getMeter(NAME, VERSION);
   if (meter === createNoopMeter()) return null;
   const writers = new Map<Metric, (point: Point) => void>();
+  const allZeros: Zeros[] = [];
   for (const metric of METRICS) {
     const { otelName, help: description, unit, buckets } = metric;
     if (buckets) {
@@ -79,17 +120,21 @@ function otelSink(provider: MeterProvider): Sink | null {
       // Observed, so that every export has the value, whatever its temporality.
       const latest = new Map<string, Point>();
       meter.createObservableGauge(otelName, { description, unit }).addCallback((result) => {
+        // A collection has begun. Under delta temporality, the next one has only the zeros that are written again.
+        for (const zeros of allZeros) zeros.clear();
         for (const { value, labels } of latest.values()) result.observe(value, labels);
       });
-      writers.set(metric, (point) => latest.set(Object.values(point.labels).join("\n"), point));
+      writers.set(metric, (point) => latest.set(keyOf(point), point));
     } else {
       const counter = meter.createCounter(otelName, { description, unit });
-      writers.set(metric, ({ value, labels }) => counter.add(value, labels));
+      const zeros = new Zeros();
+      allZeros.push(zeros);
+      writers.set(metric, (point) => zeros.repeats(point) || counter.add(point.value, point.labels));
     }
   }
   const add = (point: Point) => writers.get(point.metric)?.(point);
   for (const point of ERRORS_AT_ZERO) add(point);
-  return { ledger: new SeriesLedger(), builds: new BuildLedger(), add };
+  return { series: new SeriesBudget(), builds: new BuildBudget(), add };
 }
 
 /** Watchers that share a destination share its sink, and so its series budget. */

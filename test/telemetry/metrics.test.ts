@@ -1,5 +1,11 @@
+import {
+  AggregationTemporality,
+  InMemoryMetricExporter,
+  MeterProvider,
+  PeriodicExportingMetricReader,
+} from "@opentelemetry/sdk-metrics";
 import { Registry } from "prom-client";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { createWatcher, metricsHandler } from "../../src/index.js";
 import { gateway, observer, serve, sumOf } from "../support/gateway.js";
 import { EOS, HEALTHY, MISROUTED, REQUEST, streamed, TOOLS, wireOf } from "../support/replies.js";
@@ -109,4 +115,22 @@ test("an OpenMetrics registry gets exemplars, and its zeros stay zeros", async (
   const page = await registry.metrics();
   expect(page).toContain(`kind="misroute"} 1 # {trace_id="${named("parsewatch.response")[0].spanContext().traceId}"`);
   expect(sumOf(page, "parsewatch_anomalies_total", { kind: "tool_markup_in_reasoning" })).toBe(0);
+});
+
+test("a series that starts at 0 is there again after a reset, and in each export of deltas", async () => {
+  const exporter = new InMemoryMetricExporter(AggregationTemporality.DELTA);
+  const meterProvider = new MeterProvider({ readers: [new PeriodicExportingMetricReader({ exporter })] });
+  onTestFinished(() => meterProvider.shutdown());
+  const { options, registry, total } = observer();
+  const watcher = createWatcher({ ...options, meterProvider });
+  for (let round = 0; round < 2; round++) {
+    registry.resetMetrics();
+    exporter.reset();
+    for (let reply = 0; reply < 2; reply++) misroute(watcher, "m");
+    await meterProvider.forceFlush();
+    const { metrics } = exporter.getMetrics()[0].scopeMetrics[0];
+    const { dataPoints } = metrics.find(({ descriptor }) => descriptor.name === "parsewatch.anomalies");
+    expect(dataPoints.map(({ value }) => value)).toEqual([2, 0, 0]);
+    expect(await total("anomalies_total", { kind: "eos_leak" })).toBe(0);
+  }
 });

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createRepairer } from "../../src/repair/index.js";
-import { BuildLedger } from "../../src/telemetry/builds.js";
+import { BuildBudget } from "../../src/telemetry/builds.js";
 import { budget } from "../../src/wire/budget.js";
 import { gateway, observer, scratch, until } from "../support/gateway.js";
 import { jsonLines } from "../support/processes.js";
@@ -134,17 +134,17 @@ describe("builds", () => {
     [5000, 1800],
   ])("where series can be deleted, the newest has a label: %d upstreams keep %d series", (upstreams, kept) => {
     const series = new Set<string>();
-    const ledger = new BuildLedger(({ labels }) => series.delete(JSON.stringify(labels)));
+    const budget = new BuildBudget(({ labels }) => series.delete(JSON.stringify(labels)));
     for (let reply = 0; reply < 5000; reply++) {
-      for (const { labels } of ledger.place(build(`fp_${reply}`, `u${reply % upstreams}`), false))
+      for (const { labels } of budget.place(build(`fp_${reply}`, `u${reply % upstreams}`), false))
         series.add(JSON.stringify(labels));
     }
     expect([series.size, [...series].at(-1)]).toEqual([kept, expect.stringContaining("fp_4999")]);
   });
 
   test("where they cannot, fingerprints that come once leave room for a build that comes twice", () => {
-    const ledger = new BuildLedger();
-    const labelOf = (fingerprint: string) => ledger.place(build(fingerprint), false)[0].labels.fingerprint;
+    const budget = new BuildBudget();
+    const labelOf = (fingerprint: string) => budget.place(build(fingerprint), false)[0].labels.fingerprint;
     expect(new Set(Array.from({ length: 5000 }, (_, reply) => labelOf(`fp_${reply}`))).size).toBe(33);
     expect([labelOf("new"), labelOf("new")]).toEqual(["other", "new"]);
     expect(new Set(Array.from({ length: 5000 }, (_, reply) => labelOf(`twice_${reply >> 1}`))).size).toBeLessThan(900);

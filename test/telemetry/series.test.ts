@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { KINDS } from "../../src/detect/kinds.js";
 import { pointsOf } from "../../src/telemetry/points.js";
-import { SeriesLedger } from "../../src/telemetry/series.js";
+import { SeriesBudget } from "../../src/telemetry/series.js";
 
 const OUTCOMES = ["completed", "truncated", "filtered", "interrupted", "unreadable"];
 const REFUSALS = ["quoted", "mused", "echoed", "malformed", "not_allowed", "schema", "incomplete", "too_late"];
@@ -19,8 +19,8 @@ const conditions = (index: number, apis: number) => ({
   thinking: ["on", "off", "default"][index % 3],
 });
 
-function ledger() {
-  const budget = new SeriesLedger();
+function counter() {
+  const budget = new SeriesBudget();
   const series = new Map<string, Map<string, { labels: Record<string, string>; value: number }>>();
   return {
     count(model: string, report: object, refused = []) {
@@ -37,7 +37,7 @@ function ledger() {
 }
 
 test.each([5, 8])("466 label sets keep their names with %d APIs, and can still show 300 other faults", (apis) => {
-  const { count, all } = ledger();
+  const { count, all } = counter();
   for (let set = 0; set < 1000; set++) count(`model-${set}`, conditions(set, apis));
   const anomalies = [{ kind: "engine_error" }];
   for (let set = 0; set < 300; set++) count(`model-${set}`, { ...conditions(set, apis), anomalies });
@@ -52,7 +52,7 @@ test.each([
 ])("every combination of %d APIs and %d kinds stays under the SDK's limit, and no count is lost", (apis, count) => {
   const kinds = Array.from({ length: count }, (_, index) => KINDS[index] ?? `kind-${index}`);
   const anomalies = kinds.map((kind) => ({ kind }));
-  const budget = ledger();
+  const budget = counter();
   const replies = 12 * apis * 40;
   for (let reply = 0; reply < replies; reply++) {
     const refused = kinds.map((kind) => ({ kind, reason: REFUSALS[reply % REFUSALS.length] }));
