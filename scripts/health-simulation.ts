@@ -1,20 +1,10 @@
 // Seeded traffic through a round-robin balancer that asks the real `health`. docs/health.md quotes the results.
+import { seeded } from "../dashboards/src/simulation/random.js";
 import type { Verdict } from "../src/detect/report.js";
 import { HealthTracker } from "../src/health/health.js";
 
 const USUAL = 0.01;
 const WARM_UP = 900;
-
-/** Mulberry32. */
-function seeded(seed: number): () => number {
-  let state = seed;
-  return () => {
-    state = (state + 0x6d2b79f5) | 0;
-    const mixed = Math.imul(state ^ (state >>> 15), 1 | state);
-    const more = (mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed)) ^ mixed;
-    return ((more ^ (more >>> 14)) >>> 0) / 2 ** 32;
-  };
-}
 
 /** The parts of a verdict that health reads. */
 export const replyOf = (upstream: string, isHarmed: boolean, model = "m") =>
@@ -44,7 +34,7 @@ export class Fleet {
   }
 
   get out(): string[] {
-    return [...this.health.ejections].map(({ upstream }) => upstream);
+    return this.health.out.map(({ upstream }) => upstream);
   }
 
   run(most: number, isDone = () => false) {
@@ -55,12 +45,12 @@ export class Fleet {
       const isStuck = this.random() < this.stuckShare;
       const name = candidates.at(isStuck ? -1 : this.turn++ % candidates.length) as string;
       const isHarmed = isStuck || this.random() < (this.rates[name] ?? 0);
-      const before = this.health.ejections.size;
+      const before = this.health.out.length;
       const prompt = isStuck && this.stuckRepeats ? "stuck" : String(++this.prompts);
       this.health.observe(replyOf(name, isHarmed), [prompt]);
       seen.served.set(name, (seen.served.get(name) ?? 0) + 1);
       seen.harmed += Number(isHarmed);
-      seen.ejections += Number(this.health.ejections.size > before);
+      seen.ejections += Number(this.health.out.length > before);
     }
     return seen;
   }
@@ -89,6 +79,10 @@ export function incident(rate: number, seed: number) {
 }
 
 export const ejectionsWhenAlike = (rate: number, requests: number) => new Fleet(alike(rate)).run(requests).ejections;
+
+/** One replica is a little worse than the others, as when it gets harder prompts. */
+export const ejectionsWhenUneven = (rate: number, requests: number) =>
+  new Fleet({ ...alike(USUAL), c: rate }).run(requests).ejections;
 
 /** Every replica goes bad at the same moment. */
 export function ejectsAtSharedOnset(rate: number, seed: number): boolean {

@@ -6,6 +6,8 @@ import { promptKeyOf } from "./repeats.js";
 
 /** Clients choose the models' names, so the one that was used least recently is dropped past this many. */
 const MAX_MODELS = 1000;
+/** A model that is no longer served gets no trials, so its alert ends after this many replies of other models. */
+const MAX_IDLE_REPLIES = 100_000;
 
 export interface Health {
   /**
@@ -17,16 +19,25 @@ export interface Health {
 
 /** The side of `Health` that the watcher feeds. */
 export class HealthTracker implements Health {
-  readonly ejections = new Set<Ejection>();
+  private readonly ejections = new Map<Ejection, Pool>();
+  /** By model, the least recently used first. */
   private readonly pools = new Map<string, Pool>();
+  private replies = 0;
+
+  /** The upstreams that the gauge shows as out. */
+  get out(): Ejection[] {
+    const current = [...this.ejections].filter(([, pool]) => this.replies - pool.lastUsed <= MAX_IDLE_REPLIES);
+    return current.map(([ejection]) => ejection);
+  }
 
   readonly filter = (upstreams: readonly string[], model: string | undefined): string[] => {
     if (!Array.isArray(upstreams) || upstreams.some((upstream) => typeof upstream !== "string"))
       throw new TypeError("parsewatch: health.filter takes an array of upstream labels, and then the model");
     // The model comes from a client's request, so it may be anything.
     const pool = this.pools.get(typeof model === "string" ? toLabel(model) : "");
-    const isAvoided = pool?.avoided(upstreams.map(toLabel));
-    return upstreams.filter((_, index) => !isAvoided?.(index));
+    // A set, because a weighted list names an upstream several times.
+    const avoided = new Set(pool?.avoided(new Set(upstreams.map(toLabel))));
+    return upstreams.filter((upstream) => !avoided.has(toLabel(upstream)));
   };
 
   /** The verdicts on the choices of one reply, and the texts of its prompt. */
@@ -42,6 +53,7 @@ export class HealthTracker implements Health {
 
   private poolOf(model: string): Pool {
     const pool = this.pools.get(model) ?? new Pool(this.ejections);
+    pool.lastUsed = ++this.replies;
     this.pools.delete(model);
     this.pools.set(model, pool);
     for (const [oldest, dropped] of this.pools) {

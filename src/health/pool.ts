@@ -5,6 +5,8 @@ import { FailedPrompts } from "./repeats.js";
 const OUT_SCORE = 15;
 /** The score that clean trials must work off. It takes about 30 in a row. */
 const RETURN_SCORE = 7;
+/** Two or three clean trials in a row bring the score down to this, and the trials then come more often. */
+const RECOVERING_SCORE = 6.5;
 /** The log-likelihood ratio that the comparison over the same stretch of time must reach: about one chance in 20,000. */
 const CONCURRENT_EVIDENCE = 7.5;
 /** Above this share of harm among the peers, no upstream can be much worse than they are. */
@@ -13,9 +15,9 @@ const MAX_PEER_RATE = 0.75;
 const WINDOW = 200;
 /** An upstream that is out gets one in so many of the requests that would be its share. */
 const TRIAL_SPACING = { failing: 16, recovering: 2 };
-/** An upstream that is neither asked about nor heard from is forgotten after this many replies for each member. */
+/** An upstream that is neither asked about nor heard from is forgotten after this many replies for each replica. */
 const ABSENCE = 50;
-const MAX_MEMBERS = 256;
+const MAX_REPLICAS = 256;
 
 interface Sample {
   replies: number;
@@ -28,9 +30,10 @@ export interface Ejection {
   upstream: string;
 }
 
-interface Member {
+interface ReplicaState {
   /** Its recent replies, in which older ones weigh less. */
   usual: Sample;
+  /** The CUSUM statistic. While it is out, the score that its trials have yet to work off. */
   score: number;
   /** Its replies since the score left zero, and the pool's totals at that time. */
   suspicion: { own: Sample; totalBefore: Sample } | undefined;
@@ -58,6 +61,7 @@ function cautiousRate({ replies, harmed }: Sample): number {
 /** One reply's log-likelihood ratio: "much worse than the peers" against "like the peers". */
 function evidenceOf(isHarmed: boolean, peerRate: number): number {
   if (peerRate > MAX_PEER_RATE) return -1;
+  // "Much worse" is 20 points above one and a half times the peers' rate.
   const badRate = Math.min(0.95, 0.2 + 1.5 * peerRate);
   return Math.log(isHarmed ? badRate / peerRate : (1 - badRate) / (1 - peerRate));
 }
@@ -74,54 +78,56 @@ function isWorse(own: Sample, peers: Sample): boolean {
 }
 
 export class Pool {
-  private readonly members = new Map<string, Member>();
-  /** Every reply of a member that was in. */
+  /** How many replies all pools had seen at this one's last. */
+  lastUsed = 0;
+  private readonly replicas = new Map<string, ReplicaState>();
+  /** Every reply of a replica that was in. */
   private readonly total = emptySample();
   private readonly failedPrompts = new FailedPrompts();
   private replies = 0;
 
-  /** The pool keeps its members that are out in `ejections`, which all pools share. */
-  constructor(private readonly ejections: Set<Ejection>) {}
+  /** The pool keeps its replicas that are out in `ejections`, which all pools share. */
+  constructor(private readonly ejections: Map<Ejection, Pool>) {}
 
-  /** The places in `upstreams` that this request should avoid. */
-  avoided(upstreams: readonly string[]): (index: number) => boolean {
-    const out: number[] = [];
-    let trial: { index: number; member: Member } | undefined;
-    for (const [index, upstream] of upstreams.entries()) {
-      const member = this.members.get(upstream);
-      if (member) member.lastSeen = this.replies;
-      if (!member?.ejection || (out.length + 1) * 2 > upstreams.length) continue;
-      out.push(index);
-      const spacing = member.score > RETURN_SCORE - 0.5 ? TRIAL_SPACING.failing : TRIAL_SPACING.recovering;
-      if (++member.requestsSinceTrial >= spacing * upstreams.length) trial ??= { index, member };
+  /** Those of `upstreams` that this request should avoid: the ones that are out, or all but the one on trial. */
+  avoided(upstreams: ReadonlySet<string>): string[] {
+    const out: string[] = [];
+    let trial: ReplicaState | undefined;
+    for (const upstream of upstreams) {
+      const replica = this.replicas.get(upstream);
+      if (replica) replica.lastSeen = this.replies;
+      if (!replica?.ejection || (out.length + 1) * 2 > upstreams.size) continue;
+      out.push(upstream);
+      const spacing = replica.score > RECOVERING_SCORE ? TRIAL_SPACING.failing : TRIAL_SPACING.recovering;
+      if (++replica.requestsSinceTrial >= spacing * upstreams.size) trial ??= replica;
     }
-    if (!trial) return (index) => out.includes(index);
-    trial.member.requestsSinceTrial = 0;
-    return (index) => index !== trial.index;
+    if (!trial) return out;
+    trial.requestsSinceTrial = 0;
+    return [...upstreams].filter((upstream) => this.replicas.get(upstream) !== trial);
   }
 
   observe(labels: Ejection, isHarmed: boolean, promptKey: number | undefined): void {
     if (++this.replies % ABSENCE === 0) this.forgetAbsent();
-    const member = this.memberOf(labels.upstream);
-    if (!member) return;
-    member.lastSeen = this.replies;
+    const replica = this.replicaOf(labels.upstream);
+    if (!replica) return;
+    replica.lastSeen = this.replies;
     if (promptKey !== undefined && this.failedPrompts.isRepeat(promptKey, labels.upstream, isHarmed)) return;
-    if (member.ejection) this.judgeTrial(member, isHarmed);
+    if (replica.ejection) this.judgeTrial(replica, isHarmed);
     else {
-      if (isHarmed || member.suspicion) this.judge(member, labels, isHarmed);
-      add(member.usual, isHarmed, 1 - 1 / WINDOW);
+      if (isHarmed || replica.suspicion) this.judge(replica, labels, isHarmed);
+      add(replica.usual, isHarmed, 1 - 1 / WINDOW);
       add(this.total, isHarmed);
     }
   }
 
   /** For a pool that is being dropped. */
   readmitAll(): void {
-    for (const member of this.members.values()) this.readmit(member);
+    for (const replica of this.replicas.values()) this.readmit(replica);
   }
 
-  private memberOf(upstream: string): Member | undefined {
-    if (!this.members.has(upstream) && this.members.size < MAX_MEMBERS) {
-      this.members.set(upstream, {
+  private replicaOf(upstream: string): ReplicaState | undefined {
+    if (!this.replicas.has(upstream) && this.replicas.size < MAX_REPLICAS) {
+      this.replicas.set(upstream, {
         usual: emptySample(),
         score: 0,
         suspicion: undefined,
@@ -130,55 +136,56 @@ export class Pool {
         lastSeen: 0,
       });
     }
-    return this.members.get(upstream);
+    return this.replicas.get(upstream);
   }
 
-  private peerRateOf(member: Member): number {
+  private peerRateOf(replica: ReplicaState): number {
     let peers = emptySample();
-    for (const peer of this.members.values()) if (peer !== member && !peer.ejection) peers = plus(peers, peer.usual);
+    for (const peer of this.replicas.values()) if (peer !== replica && !peer.ejection) peers = plus(peers, peer.usual);
     return cautiousRate(peers);
   }
 
-  private judge(member: Member, { model, upstream }: Ejection, isHarmed: boolean): void {
+  private judge(replica: ReplicaState, { model, upstream }: Ejection, isHarmed: boolean): void {
     // Capped, so that an upstream which cannot go out yet does not build up a score that outlasts its fault.
-    member.score = Math.min(OUT_SCORE, Math.max(0, member.score + evidenceOf(isHarmed, this.peerRateOf(member))));
-    if (member.score === 0) {
-      member.suspicion = undefined;
+    replica.score = Math.min(OUT_SCORE, Math.max(0, replica.score + evidenceOf(isHarmed, this.peerRateOf(replica))));
+    if (replica.score === 0) {
+      replica.suspicion = undefined;
       return;
     }
-    member.suspicion ??= { own: emptySample(), totalBefore: { ...this.total } };
-    const { own, totalBefore } = member.suspicion;
+    replica.suspicion ??= { own: emptySample(), totalBefore: { ...this.total } };
+    const { own, totalBefore } = replica.suspicion;
     const peers = minus(minus(this.total, totalBefore), own);
     add(own, isHarmed);
-    if (member.score < OUT_SCORE || !isWorse(own, peers) || (this.out().length + 1) * 2 > this.members.size) return;
-    member.ejection = { model, upstream };
-    member.score = RETURN_SCORE;
-    member.requestsSinceTrial = 0;
-    this.ejections.add(member.ejection);
+    if (replica.score < OUT_SCORE || !isWorse(own, peers) || (this.out().length + 1) * 2 > this.replicas.size) return;
+    replica.ejection = { model, upstream };
+    replica.score = RETURN_SCORE;
+    replica.requestsSinceTrial = 0;
+    this.ejections.set(replica.ejection, this);
   }
 
-  private judgeTrial(member: Member, isHarmed: boolean): void {
-    member.score = Math.min(RETURN_SCORE, member.score + evidenceOf(isHarmed, this.peerRateOf(member)));
-    if (member.score <= 0) this.readmit(member);
+  private judgeTrial(replica: ReplicaState, isHarmed: boolean): void {
+    replica.score = Math.min(RETURN_SCORE, replica.score + evidenceOf(isHarmed, this.peerRateOf(replica)));
+    if (replica.score <= 0) this.readmit(replica);
   }
 
-  private readmit(member: Member): void {
-    if (member.ejection) this.ejections.delete(member.ejection);
-    Object.assign(member, { usual: emptySample(), score: 0, suspicion: undefined, ejection: undefined });
+  private readmit(replica: ReplicaState): void {
+    if (replica.ejection) this.ejections.delete(replica.ejection);
+    Object.assign(replica, { usual: emptySample(), score: 0, suspicion: undefined, ejection: undefined });
   }
 
-  private out(): Member[] {
-    return [...this.members.values()].filter(({ ejection }) => ejection);
+  private out(): ReplicaState[] {
+    return [...this.replicas.values()].filter(({ ejection }) => ejection);
   }
 
   /** The usual cure for a bad replica is to replace it, and its alert must then end. */
   private forgetAbsent(): void {
-    const since = this.replies - ABSENCE * this.members.size;
-    for (const [upstream, member] of this.members) {
-      if (member.lastSeen >= since) continue;
-      this.readmit(member);
-      this.members.delete(upstream);
+    const since = this.replies - ABSENCE * this.replicas.size;
+    for (const [upstream, replica] of this.replicas) {
+      if (replica.lastSeen >= since) continue;
+      this.readmit(replica);
+      this.replicas.delete(upstream);
     }
-    for (const member of this.out().slice(Math.floor(this.members.size / 2))) this.readmit(member);
+    // The pool may have shrunk, and more than half must not be out.
+    for (const replica of this.out().slice(Math.floor(this.replicas.size / 2))) this.readmit(replica);
   }
 }

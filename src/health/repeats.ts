@@ -18,17 +18,18 @@ export function promptKeyOf(texts: readonly string[]): number | undefined {
 }
 
 export class FailedPrompts {
-  private readonly prompts = new Map<number, { failedOn: string; isAnswerable: boolean }>();
+  /** For each prompt that has failed, the upstreams that have answered it since. Two are enough to know. */
+  private readonly answeredBy = new Map<number, string[]>();
 
   /** Takes note of a reply, and says whether it only repeats a failure that is already counted. */
   isRepeat(key: number, upstream: string, isHarmed: boolean): boolean {
-    const known = this.prompts.get(key);
-    if (known) {
-      known.isAnswerable ||= !isHarmed && upstream !== known.failedOn;
-      return isHarmed && !known.isAnswerable;
+    const answerers = this.answeredBy.get(key);
+    if (answerers) {
+      if (!isHarmed && answerers.length < 2 && !answerers.includes(upstream)) answerers.push(upstream);
+      return isHarmed && answerers.every((answerer) => answerer === upstream);
     }
-    if (isHarmed) this.prompts.set(key, { failedOn: upstream, isAnswerable: false });
-    if (this.prompts.size > MAX_PROMPTS) this.prompts.delete(this.prompts.keys().next().value as number);
+    if (isHarmed) this.answeredBy.set(key, []);
+    if (this.answeredBy.size > MAX_PROMPTS) this.answeredBy.delete(this.answeredBy.keys().next().value as number);
     return false;
   }
 }

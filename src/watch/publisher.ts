@@ -77,7 +77,7 @@ export class Publisher {
       if (health) {
         if (!told.has(health)) health.observe(verdicts, promptTexts(request.api.ask(request.body, source.route.url)));
         told.add(health);
-        recorder.ejections(health.ejections);
+        recorder.ejections(health.out);
       }
       this.planCapture(setup, verdicts, request, traceId);
       for (const { report } of verdicts) {

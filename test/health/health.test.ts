@@ -70,6 +70,29 @@ test("one that is out and was replaced is forgotten, so that its alert ends", ()
   expect(fleet.out).toEqual([]);
 });
 
+test("the alert of a model that is no longer served ends, and resumes with its traffic", () => {
+  const fleet = withOneOut();
+  const other = replyOf("a", false, "other");
+  for (let reply = 0; reply <= 100_000; reply++) fleet.health.observe(other);
+  expect([fleet.out, fleet.health.filter(["a", "c"], "m")]).toEqual([[], ["a"]]);
+  fleet.run(1);
+  expect(fleet.out).toEqual(["c"]);
+});
+
+test("a weighted list loses every copy of an upstream that is out, and keeps the others'", () => {
+  expect(withOneOut().health.filter(["c", "a", "c", "c", "a"], "m")).toEqual(["a", "a"]);
+});
+
+test("a prompt that first failed on the sound one of two replicas still counts against the other", () => {
+  const { health } = new Fleet({});
+  health.observe(replyOf("a", true), ["ping"]);
+  for (let round = 0; round < 30; round++) {
+    health.observe(replyOf("a", false), ["ping"]);
+    health.observe(replyOf("b", true), ["ping"]);
+  }
+  expect(health.out).toEqual([{ model: "m", upstream: "b" }]);
+});
+
 test("a trial goes to the one that is out alone, and stays far below its share in a large pool", () => {
   const fleet = new Fleet(Object.fromEntries(Array.from({ length: 40 }, (_, at) => [`r${at}`, at === 7 ? 1 : 0])));
   fleet.run(1000);
