@@ -6,13 +6,14 @@ import { MAX_BYTES } from "../wire/limits.js";
 /** Capture may fill only this much of the budget, so that it can never blind the watcher. */
 const SHARE = 0.5;
 
-type Line = Omit<CaptureLine, "request" | "body">;
+/** A capture line without its two long fields. */
+type LineHead = Omit<CaptureLine, "request" | "body">;
 
 /** A reply's bytes, kept in case it turns out to be anomalous. Its failures cost nothing but the capture. */
 export class Recording {
   private readonly body: ByteStore;
   private failure: unknown;
-  private readonly plans: { file: CaptureFile; failed(error: unknown): void; request: string; line: Line }[] = [];
+  private readonly plans: { file: CaptureFile; failed(error: unknown): void; request: string; line: LineHead }[] = [];
 
   constructor(capacity: number) {
     this.body = new ByteStore("a reply to capture", Math.min(MAX_BYTES.capturedReply, capacity), SHARE);
@@ -33,7 +34,7 @@ export class Recording {
   }
 
   /** The request is serialised now, because the gateway may change its object once the reply has ended. */
-  plan(file: CaptureFile, recorder: Recorder, requestJson: () => string, line: Line): void {
+  plan(file: CaptureFile, recorder: Recorder, requestJson: () => string, line: LineHead): void {
     const failed = (error: unknown) => recorder.error("capture", error);
     try {
       if (this.plans.every((plan) => plan.file.path !== file.path))

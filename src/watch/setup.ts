@@ -1,5 +1,4 @@
-import type { Api } from "../apis/index.js";
-import { APIS, apiOfUrl } from "../apis/index.js";
+import { APIS, type Api, apiOfUrl } from "../apis/index.js";
 import { toLabel } from "../detect/limits.js";
 import type { Report } from "../detect/report.js";
 import { type Vocabulary, vocabularyWith } from "../detect/text/vocabulary.js";
@@ -10,7 +9,6 @@ import { isObject } from "../wire/json.js";
 import { Unreadable } from "../wire/limits.js";
 import { type Ignorer, ignorerOf } from "./models.js";
 import type { ParsewatchOptions, Route } from "./options.js";
-import type { Source } from "./source.js";
 import { fields, WATCHER_OPTIONS } from "./validate.js";
 
 /** The OpenTelemetry SDK's default limit is 128 for a span, and ours must fit beside these. */
@@ -41,7 +39,7 @@ export class Setup {
   }
 
   /** Undefined for a POST that is not to be watched. */
-  match(route: Route): Pick<Source, "api" | "guessed"> | undefined {
+  match(route: Route): { api: Api; guessed: boolean } | undefined {
     const { match } = this.options;
     const api = match ? this.ask(match, route) : this.ownRoutes?.(route.url);
     if (api && APIS.includes(api)) return { api, guessed: false };

@@ -49,12 +49,6 @@ test("behind LiteLLM each replica has its own label, with no more of its URL tha
   }
 
   const page = await metrics();
-  console.log(
-    page
-      .split("\n")
-      .filter((line) => /^parsewatch_(resp|anom)/.test(line) && !/ 0$/.test(line))
-      .join("\n"),
-  );
   const count = (name: string, labels: object) => sumOf(page, `parsewatch_${name}_total`, labels);
   expect(count("responses", { model: "public" })).toBe(60);
   for (const { host, count: served } of [sound, bad]) expect(count("responses", { upstream: host })).toBe(served);

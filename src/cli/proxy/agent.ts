@@ -12,35 +12,36 @@ const PROOF_MS = 1500;
 const TCP_PROBE_MS = 60_000;
 
 /** What the engine does with a connection after one sort of reply. llama-server closes it after a stream, unannounced. */
-class Habit {
-  private keeps: boolean | undefined;
+class ReusePolicy {
+  /** Whether the engine leaves such a connection open, once that is known. */
+  private keepsOpen: boolean | undefined;
   /** Since when one connection has been left idle, never to be used again, to see if the engine closes it. */
-  private witnessSince: number | undefined;
+  private probeSince: number | undefined;
 
-  /** Until the proof is in, it is enough that the witness has outlasted a whole later exchange. */
+  /** Until `PROOF_MS` has passed, it is enough that that idle connection has outlasted a whole later exchange. */
   allowsReuse(askedAt: number): boolean {
-    return this.keeps ?? (this.witnessSince !== undefined && this.witnessSince <= askedAt);
+    return this.keepsOpen ?? (this.probeSince !== undefined && this.probeSince <= askedAt);
   }
 
   /** Takes over a connection that is not to be reused. */
   retire(socket: Socket): void {
-    if (this.witnessSince !== undefined) {
+    if (this.probeSince !== undefined) {
       socket.destroy();
       return;
     }
-    this.witnessSince = performance.now();
+    this.probeSince = performance.now();
     const proof = setTimeout(() => {
-      this.keeps = true;
+      this.keepsOpen = true;
       socket.destroy();
     }, PROOF_MS).unref();
     socket.unref().once("close", () => {
       clearTimeout(proof);
-      this.witnessSince = undefined;
+      this.probeSince = undefined;
     });
   }
 
   sawClose(): void {
-    this.keeps = false;
+    this.keepsOpen = false;
   }
 }
 
@@ -54,25 +55,25 @@ export function agentFor({ protocol }: URL): http.Agent {
   // The timeout closes only idle connections. On one in use it is an event that nobody listens to.
   const settings = { keepAlive: true, keepAliveMsecs: TCP_PROBE_MS, timeout: IDLE_MS };
   const agent = new (protocol === "https:" ? https : http).Agent(settings) as Agent;
-  const habits = { stream: new Habit(), whole: new Habit() };
-  const lastReplies = new WeakMap<Socket, { habit: Habit; askedAt: number; failed: boolean }>();
-  /** From a reply's end until the next one's head. */
-  const resting = new WeakMap<Socket, Habit>();
+  const policies = { stream: new ReusePolicy(), whole: new ReusePolicy() };
+  const lastReplies = new WeakMap<Socket, { policy: ReusePolicy; askedAt: number; failed: boolean }>();
+  /** The connections that are between one reply's end and the next one's head. */
+  const idle = new WeakMap<Socket, ReusePolicy>();
 
   function closedByEngine(this: Socket, error?: NodeJS.ErrnoException): void {
-    const habit = resting.get(this);
-    if (!habit || (error && error.code !== "ECONNRESET" && error.code !== "EPIPE")) return;
-    habit.sawClose();
+    const policy = idle.get(this);
+    if (!policy || (error && error.code !== "ECONNRESET" && error.code !== "EPIPE")) return;
+    policy.sawClose();
     for (const socket of Object.values(agent.freeSockets).flat()) {
-      if (socket && resting.get(socket) === habit) socket.destroy();
+      if (socket && idle.get(socket) === policy) socket.destroy();
     }
   }
 
   function noteReply({ socket, headers, statusCode = 0 }: IncomingMessage, askedAt: number): void {
     if (!lastReplies.has(socket)) socket.on("end", closedByEngine).on("error", closedByEngine);
-    const habit = headers["content-length"] === undefined ? habits.stream : habits.whole;
-    lastReplies.set(socket, { habit, askedAt, failed: statusCode >= 400 });
-    resting.delete(socket);
+    const policy = headers["content-length"] === undefined ? policies.stream : policies.whole;
+    lastReplies.set(socket, { policy, askedAt, failed: statusCode >= 400 });
+    idle.delete(socket);
   }
 
   const { addRequest } = agent;
@@ -88,8 +89,8 @@ export function agentFor({ protocol }: URL): http.Agent {
     const last = lastReplies.get(socket);
     // Servers often close after an error, as uvicorn does after an exception.
     if (!last || last.failed || !socket.writable) return void socket.destroy();
-    resting.set(socket, last.habit);
-    if (last.habit.allowsReuse(last.askedAt)) pool?.call(agent, socket, options);
-    else last.habit.retire(socket);
+    idle.set(socket, last.policy);
+    if (last.policy.allowsReuse(last.askedAt)) pool?.call(agent, socket, options);
+    else last.policy.retire(socket);
   });
 }

@@ -30,7 +30,7 @@ function ratioFromEnv(): number {
  * A sampler given to the SDK overrides these variables, so the one to wrap is built here. As OpenTelemetry specifies,
  * the name's case does not matter, and a value that is not understood is logged and ignored.
  */
-function samplerFromEnv(): Sampler {
+export function samplerFromEnv(): Sampler {
   const name = env.OTEL_TRACES_SAMPLER?.trim().toLowerCase() || "parentbased_always_on";
   const [, parentBased, root] = /^(parentbased_)?(always_on|always_off|traceidratio)$/.exec(name) ?? [];
   if (!root) {
