@@ -23,13 +23,8 @@ export interface Dialect {
   thinkingSwitches?: readonly string[];
 }
 
-/** What an engine calls a family's parsers. */
-export interface ParserNames {
-  reasoning?: string;
-  tools?: string;
-  /** A chat template that the engine ships, for a model whose own template leaves the tools out. */
-  template?: string;
-}
+/** What each engine calls a parser. llama.cpp and Ollama pick theirs from the chat template. */
+type ParserNames = Partial<Record<"vllm" | "sglang" | "dynamo", string>>;
 
 /** A built-in family. */
 export interface Family extends Dialect {
@@ -37,6 +32,8 @@ export interface Family extends Dialect {
   names?: RegExp;
   /** The forms in which it writes a tool call. */
   calls?: readonly string[];
-  /** llama.cpp has no names: it picks its parser from the chat template. */
-  parsers?: { vllm?: ParserNames; sglang?: ParserNames; dynamo?: ParserNames };
+  reasoningParsers?: ParserNames;
+  toolParsers?: ParserNames;
+  /** A chat template in vLLM's repository and image, for a model whose own template leaves the tools out. */
+  vllmTemplate?: string;
 }

@@ -26,7 +26,8 @@ const TURN = "<|im_start|>user\nParis?<|im_end|>\n<|im_start|>assistant\n";
 const QWEN3 = {
   on: TURN,
   off: `${TURN}<think></think>`,
-  toolLoop: `${WEATHER.description} ${TURN}marmalade${JSON_CALL}`,
+  withTool: WEATHER.description + TURN,
+  toolLoop: `${TURN}marmalade${JSON_CALL}`,
 };
 
 const said = (raw: string, got = {}) => ({ raw, reasoning: "", content: "", calls: "", ...got });
@@ -44,7 +45,7 @@ function serverOf({ engine = "vllm", spoil = (_request) => undefined, identity =
     ...{ address: "http://engine", model: "house", servedModel: "", fingerprint: "", prompts: QWEN3 },
     identity: { engine: ENGINES.find(({ name }) => name === engine) ?? UNKNOWN_ENGINE, ...identity },
     samples: [{ symptoms: [], called: false, transcript: said(`${THOUGHT}It is green.`) }],
-    ...{ observations, dropped: new Set(), hazards: new Map(), ...rest },
+    ...{ observations, refusedFields: new Set(), hazards: new Map(), ...rest },
   };
 }
 
@@ -69,7 +70,7 @@ const dropsCalls =
   (markup: string) =>
   ({ call }) =>
     call && showing("dropped_output", said(THOUGHT + markup, { reasoning: "Hm." }));
-const BLIND = { prompts: { on: "", off: "", toolLoop: "" }, samples: [] };
+const BLIND = { prompts: { on: "", off: "", withTool: "", toolLoop: "" }, samples: [] };
 
 test("findings that share a cause get one explanation, and the output starts with the fix and the two texts", () => {
   const prompts = { ...QWEN3, toolLoop: QWEN3.toolLoop.replace(JSON_CALL, XML_CALL) };
@@ -133,7 +134,8 @@ test("vLLM's own chat template is part of the fix only if the prompt lacks the t
     const prompts = {
       on: "<｜User｜><think>",
       off: "<｜User｜></think>",
-      toolLoop: `${listing} Paris ${DEEPSEEK_CALL}`,
+      withTool: `${listing} Paris`,
+      toolLoop: `Paris ${DEEPSEEK_CALL}`,
     };
     return diagnosed({ prompts, spoil: dropsCalls(DEEPSEEK_CALL) }).fix.set;
   };
@@ -255,8 +257,8 @@ test.each([
   ["Qwen3.9", undefined, undefined],
   ["smart", undefined, undefined],
 ])("by its name, %s has the tool parser %s and the reasoning parser %s", (name, tools, reasoning) => {
-  const parsers = familyNamed(name)?.parsers?.vllm;
-  expect([parsers?.tools, parsers?.reasoning]).toEqual([tools, reasoning]);
+  const family = familyNamed(name);
+  expect([family?.toolParsers?.vllm, family?.reasoningParsers?.vllm]).toEqual([tools, reasoning]);
 });
 
 test.each([
@@ -267,5 +269,5 @@ test.each([
   [DEEPSEEK_CALL, "DeepSeek-R1", "deepseek_v31"],
 ])("the leaked call %j from %s needs %s", (content, model, parser) => {
   const server = serverOf({ ...BLIND, model, spoil: () => showing("tool_markup_in_content", said("", { content })) });
-  expect(traitsOf(server).likeliest(Boolean)[0].parsers.vllm.tools).toBe(parser);
+  expect(traitsOf(server).likeliest(Boolean)[0].toolParsers.vllm).toBe(parser);
 });

@@ -46,14 +46,11 @@ export interface Observation {
   transcript?: Transcript;
 }
 
-export interface Identity extends SelfReport {
-  engine: Engine;
-}
-
 /** Prompts as the engine renders them. Each is "" if it would not. */
 export interface RenderedPrompts {
   on: string;
   off: string;
+  withTool: string;
   /** With a tool, an earlier thought, a call and its result. */
   toolLoop: string;
 }
@@ -72,13 +69,13 @@ export interface ServerEvidence {
   /** As the replies name it, which tells more than a gateway's alias. */
   servedModel: string;
   fingerprint: string;
-  identity: Identity;
+  identity: SelfReport & { engine: Engine };
   prompts: RenderedPrompts;
   /** A few chat replies, with the raw output if the engine shows it. They explain findings, and fail nothing. */
   samples: Observation[];
   observations: Observation[];
-  /** What the server refused, so that requests went without it. */
-  dropped: Set<"thinking switch" | "logprobs">;
+  /** Request fields that the server refused, so that requests went without them. */
+  refusedFields: Set<"thinking switch" | "logprobs">;
   /** Only those that could be tried. */
   hazards: Map<Hazard, HazardResult>;
 }

@@ -18,7 +18,7 @@ export const CHATML_FAMILIES: readonly Family[] = [
     ...CHATML,
     ...HERMES_TOOLS,
     calls: ["hermes"],
-    parsers: { vllm: { tools: "hermes" }, sglang: { tools: "qwen" }, dynamo: { tools: "hermes" } },
+    toolParsers: { vllm: "hermes", sglang: "qwen", dynamo: "hermes" },
   },
   {
     id: "qwq",
@@ -26,11 +26,8 @@ export const CHATML_FAMILIES: readonly Family[] = [
     ...HERMES_TOOLS,
     ...ALWAYS_OPEN,
     calls: ["hermes"],
-    parsers: {
-      vllm: { reasoning: "deepseek_r1", tools: "hermes" },
-      sglang: { reasoning: "deepseek-r1", tools: "qwen" },
-      dynamo: { reasoning: "deepseek_r1", tools: "hermes" },
-    },
+    reasoningParsers: { vllm: "deepseek_r1", sglang: "deepseek-r1", dynamo: "deepseek_r1" },
+    toolParsers: { vllm: "hermes", sglang: "qwen", dynamo: "hermes" },
   },
   {
     id: "qwen3",
@@ -40,11 +37,8 @@ export const CHATML_FAMILIES: readonly Family[] = [
     ...ENABLE_THINKING,
     thinkingDefault: "on",
     calls: ["hermes"],
-    parsers: {
-      vllm: { reasoning: "qwen3", tools: "hermes" },
-      sglang: { reasoning: "qwen3", tools: "qwen" },
-      dynamo: { reasoning: "qwen3", tools: "hermes" },
-    },
+    reasoningParsers: { vllm: "qwen3", sglang: "qwen3", dynamo: "qwen3" },
+    toolParsers: { vllm: "hermes", sglang: "qwen", dynamo: "hermes" },
   },
   {
     id: "qwen3-thinking",
@@ -53,18 +47,15 @@ export const CHATML_FAMILIES: readonly Family[] = [
     ...HERMES_TOOLS,
     ...ALWAYS_OPEN,
     calls: ["hermes"],
-    parsers: {
-      vllm: { reasoning: "deepseek_r1", tools: "hermes" },
-      sglang: { reasoning: "qwen3-thinking", tools: "qwen" },
-      dynamo: { reasoning: "deepseek_r1", tools: "hermes" },
-    },
+    reasoningParsers: { vllm: "deepseek_r1", sglang: "qwen3-thinking", dynamo: "deepseek_r1" },
+    toolParsers: { vllm: "hermes", sglang: "qwen", dynamo: "hermes" },
   },
   {
     id: "qwen3-coder",
     ...CHATML,
     ...XML_TOOLS,
     calls: ["qwen-xml"],
-    parsers: { vllm: { tools: "qwen3_coder" }, sglang: { tools: "qwen3_coder" }, dynamo: { tools: "qwen3_coder" } },
+    toolParsers: { vllm: "qwen3_coder", sglang: "qwen3_coder", dynamo: "qwen3_coder" },
   },
   {
     id: "qwen3.5",
@@ -74,11 +65,8 @@ export const CHATML_FAMILIES: readonly Family[] = [
     ...OPEN_BY_DEFAULT,
     control: [...CHATML.control, "<|vision_start|>", "<|vision_end|>", "<|image_pad|>"],
     calls: ["qwen-xml"],
-    parsers: {
-      vllm: { reasoning: "qwen3", tools: "qwen3_coder" },
-      sglang: { reasoning: "qwen3", tools: "qwen3_coder" },
-      dynamo: { reasoning: "qwen3", tools: "qwen3_coder" },
-    },
+    reasoningParsers: { vllm: "qwen3", sglang: "qwen3", dynamo: "qwen3" },
+    toolParsers: { vllm: "qwen3_coder", sglang: "qwen3_coder", dynamo: "qwen3_coder" },
   },
   {
     id: "nemotron-3",
@@ -86,11 +74,8 @@ export const CHATML_FAMILIES: readonly Family[] = [
     ...XML_TOOLS,
     ...OPEN_BY_DEFAULT,
     calls: ["qwen-xml"],
-    parsers: {
-      vllm: { reasoning: "nemotron_v3", tools: "qwen3_coder" },
-      sglang: { reasoning: "nemotron_3", tools: "qwen3_coder" },
-      dynamo: { reasoning: "nemotron_v3", tools: "qwen3_coder" },
-    },
+    reasoningParsers: { vllm: "nemotron_v3", sglang: "nemotron_3", dynamo: "nemotron_v3" },
+    toolParsers: { vllm: "qwen3_coder", sglang: "qwen3_coder", dynamo: "qwen3_coder" },
   },
   {
     id: "step-3.5",
@@ -99,7 +84,8 @@ export const CHATML_FAMILIES: readonly Family[] = [
     ...XML_TOOLS,
     ...ALWAYS_OPEN,
     calls: ["qwen-xml"],
-    parsers: { vllm: { reasoning: "step3p5", tools: "step3p5" }, sglang: { reasoning: "step3p5", tools: "step3p5" } },
+    reasoningParsers: { vllm: "step3p5", sglang: "step3p5" },
+    toolParsers: { vllm: "step3p5", sglang: "step3p5" },
   },
   {
     id: "mimo",
@@ -108,7 +94,8 @@ export const CHATML_FAMILIES: readonly Family[] = [
     ...THINK,
     ...ENABLE_THINKING,
     calls: ["qwen-xml"],
-    parsers: { vllm: { reasoning: "mimo", tools: "mimo" }, sglang: { reasoning: "mimo", tools: "mimo" } },
+    reasoningParsers: { vllm: "mimo", sglang: "mimo" },
+    toolParsers: { vllm: "mimo", sglang: "mimo" },
   },
   {
     id: "ernie-4.5",
@@ -117,7 +104,8 @@ export const CHATML_FAMILIES: readonly Family[] = [
     ...RESPONSE_TAGS,
     eos: ["<|im_end|>"],
     calls: ["hermes"],
-    parsers: { vllm: { reasoning: "ernie45", tools: "ernie45" } },
+    reasoningParsers: { vllm: "ernie45" },
+    toolParsers: { vllm: "ernie45" },
   },
   {
     id: "seed-oss",
@@ -131,7 +119,8 @@ export const CHATML_FAMILIES: readonly Family[] = [
     thinkingDefault: "on",
     thinkingSwitches: ["thinking_budget"],
     calls: ["seed-oss"],
-    parsers: { vllm: { reasoning: "seed_oss", tools: "seed_oss" } },
+    reasoningParsers: { vllm: "seed_oss" },
+    toolParsers: { vllm: "seed_oss" },
   },
   { id: "phi-4", ...THINK, eos: ["<|im_end|>"], control: ["<|im_start|>", "<|im_sep|>"] },
   {
@@ -142,7 +131,7 @@ export const CHATML_FAMILIES: readonly Family[] = [
     toolOther: ["<|tool_call_end|>"],
     eos: ["<|im_end|>"],
     calls: ["lfm2", "pythonic"],
-    parsers: { vllm: { tools: "lfm2" }, sglang: { tools: "lfm2" } },
+    toolParsers: { vllm: "lfm2", sglang: "lfm2" },
   },
   {
     id: "internlm2",
@@ -150,7 +139,7 @@ export const CHATML_FAMILIES: readonly Family[] = [
     toolOpen: ["<|action_start|>"],
     toolOther: ["<|plugin|>", "<|interpreter|>", "<|action_end|>"],
     calls: ["internlm2"],
-    parsers: { vllm: { tools: "internlm" }, sglang: { tools: "interns1" } },
+    toolParsers: { vllm: "internlm", sglang: "interns1" },
   },
   {
     id: "olmo-3",
@@ -158,9 +147,9 @@ export const CHATML_FAMILIES: readonly Family[] = [
     toolOpen: ["<function_calls>"],
     toolOther: ["</function_calls>"],
     calls: ["olmo3"],
-    parsers: { vllm: { tools: "olmo3" } },
+    toolParsers: { vllm: "olmo3" },
   },
-  { id: "olmo-3-think", names: /olmo-?3.*think/, ...CHATML, ...ALWAYS_OPEN, parsers: { vllm: { reasoning: "olmo3" } } },
+  { id: "olmo-3-think", names: /olmo-?3.*think/, ...CHATML, ...ALWAYS_OPEN, reasoningParsers: { vllm: "olmo3" } },
   {
     id: "minicpm5",
     ...CHATML,
@@ -170,7 +159,7 @@ export const CHATML_FAMILIES: readonly Family[] = [
     toolOther: ["</function>"],
     ambiguous: ["<function name=", "</function>"],
     calls: ["minicpm5"],
-    parsers: { vllm: { tools: "minicpm5" }, sglang: { tools: "minicpm5" } },
+    toolParsers: { vllm: "minicpm5", sglang: "minicpm5" },
   },
-  { id: "trinity", ...THINK, ...HERMES_TOOLS, calls: ["hermes"], parsers: { sglang: { tools: "trinity" } } },
+  { id: "trinity", ...THINK, ...HERMES_TOOLS, calls: ["hermes"], toolParsers: { sglang: "trinity" } },
 ];

@@ -40,39 +40,24 @@ export const DEEPSEEK_FAMILIES: readonly Family[] = [
     ...DEEPSEEK,
     ...ALWAYS_OPEN,
     calls: ["deepseek-v3"],
-    parsers: {
-      vllm: {
-        reasoning: "deepseek_r1",
-        tools: "deepseek_v3",
-        template: "examples/tool_chat_template_deepseekr1.jinja",
-      },
-      sglang: { reasoning: "deepseek-r1", tools: "deepseekv3" },
-      dynamo: { reasoning: "deepseek_r1", tools: "deepseek_v3" },
-    },
+    reasoningParsers: { vllm: "deepseek_r1", sglang: "deepseek-r1", dynamo: "deepseek_r1" },
+    toolParsers: { vllm: "deepseek_v3", sglang: "deepseekv3", dynamo: "deepseek_v3" },
+    vllmTemplate: "examples/tool_chat_template_deepseekr1.jinja",
   },
   {
     id: "deepseek-v3",
     ...DEEPSEEK,
     calls: ["deepseek-v3"],
-    parsers: {
-      vllm: { tools: "deepseek_v3", template: "examples/tool_chat_template_deepseekv3.jinja" },
-      sglang: { tools: "deepseekv3" },
-      dynamo: { tools: "deepseek_v3" },
-    },
+    toolParsers: { vllm: "deepseek_v3", sglang: "deepseekv3", dynamo: "deepseek_v3" },
+    vllmTemplate: "examples/tool_chat_template_deepseekv3.jinja",
   },
   {
     id: "deepseek-v3.1",
     ...DEEPSEEK_HYBRID,
     calls: ["deepseek-v3.1"],
-    parsers: {
-      vllm: {
-        reasoning: "deepseek_v3",
-        tools: "deepseek_v31",
-        template: "examples/tool_chat_template_deepseekv31.jinja",
-      },
-      sglang: { reasoning: "deepseek-v3", tools: "deepseekv31" },
-      dynamo: { reasoning: "deepseek_v3_1", tools: "deepseek_v3_1" },
-    },
+    reasoningParsers: { vllm: "deepseek_v3", sglang: "deepseek-v3", dynamo: "deepseek_v3_1" },
+    toolParsers: { vllm: "deepseek_v31", sglang: "deepseekv31", dynamo: "deepseek_v3_1" },
+    vllmTemplate: "examples/tool_chat_template_deepseekv31.jinja",
   },
   {
     id: "deepseek-v3.2",
@@ -80,11 +65,8 @@ export const DEEPSEEK_FAMILIES: readonly Family[] = [
     ...dsml("function_calls"),
     control: [...DEEPSEEK.control, "<function_results>", "</function_results>"],
     calls: ["dsml"],
-    parsers: {
-      vllm: { reasoning: "deepseek_v3", tools: "deepseek_v32" },
-      sglang: { reasoning: "deepseek-v3", tools: "deepseekv32" },
-      dynamo: { reasoning: "deepseek_v3_2", tools: "deepseek_v3_2" },
-    },
+    reasoningParsers: { vllm: "deepseek_v3", sglang: "deepseek-v3", dynamo: "deepseek_v3_2" },
+    toolParsers: { vllm: "deepseek_v32", sglang: "deepseekv32", dynamo: "deepseek_v3_2" },
   },
   {
     id: "deepseek-v4",
@@ -92,11 +74,8 @@ export const DEEPSEEK_FAMILIES: readonly Family[] = [
     ...dsml("tool_calls"),
     thinkingDefault: "on",
     calls: ["dsml"],
-    parsers: {
-      vllm: { reasoning: "deepseek_v4", tools: "deepseek_v4" },
-      sglang: { reasoning: "deepseek-v4", tools: "deepseekv4" },
-      dynamo: { reasoning: "deepseek_v4", tools: "deepseek_v4" },
-    },
+    reasoningParsers: { vllm: "deepseek_v4", sglang: "deepseek-v4", dynamo: "deepseek_v4" },
+    toolParsers: { vllm: "deepseek_v4", sglang: "deepseekv4", dynamo: "deepseek_v4" },
   },
   {
     id: "deepseek-v4.1",
@@ -104,11 +83,8 @@ export const DEEPSEEK_FAMILIES: readonly Family[] = [
     ...dsml("calls", " "),
     thinkingDefault: "on",
     calls: ["dsml"],
-    parsers: {
-      vllm: { reasoning: "deepseek_v41", tools: "deepseek_v41" },
-      sglang: { reasoning: "deepseek-v41", tools: "deepseekv41" },
-      dynamo: { reasoning: "deepseek_v41", tools: "deepseek_v41" },
-    },
+    reasoningParsers: { vllm: "deepseek_v41", sglang: "deepseek-v41", dynamo: "deepseek_v41" },
+    toolParsers: { vllm: "deepseek_v41", sglang: "deepseekv41", dynamo: "deepseek_v41" },
   },
   { id: "cogito", ...DEEPSEEK, ...THINK, ...ENABLE_THINKING, startsInReasoning: true, calls: ["deepseek-v3"] },
 ];

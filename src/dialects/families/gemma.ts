@@ -20,11 +20,8 @@ export const GEMMA_FAMILIES: readonly Family[] = [
     control: ["<|turn>", "<|think|>", "<|tool>", "<tool|>", "<tool_response|>", "<bos>", "<pad>", "<unk>"],
     ambiguous: ["<eos>", "<bos>", "<pad>", "<unk>"],
     calls: ["gemma4"],
-    parsers: {
-      vllm: { reasoning: "gemma4", tools: "gemma4" },
-      sglang: { reasoning: "gemma4", tools: "gemma4" },
-      dynamo: { reasoning: "gemma4", tools: "gemma4" },
-    },
+    reasoningParsers: { vllm: "gemma4", sglang: "gemma4", dynamo: "gemma4" },
+    toolParsers: { vllm: "gemma4", sglang: "gemma4", dynamo: "gemma4" },
   },
   {
     id: "functiongemma",
@@ -38,6 +35,6 @@ export const GEMMA_FAMILIES: readonly Family[] = [
       "<end_function_declaration>",
     ],
     calls: ["functiongemma"],
-    parsers: { vllm: { tools: "functiongemma" } },
+    toolParsers: { vllm: "functiongemma" },
   },
 ];

@@ -16,7 +16,7 @@ export const GRANITE_FAMILIES: readonly Family[] = [
     eos: ["<|endoftext|>"],
     ambiguous: ["<function_call>"],
     calls: ["granite-20b-fc"],
-    parsers: { vllm: { tools: "granite-20b-fc" } },
+    toolParsers: { vllm: "granite-20b-fc" },
   },
   {
     id: "granite-3.2",
@@ -26,7 +26,8 @@ export const GRANITE_FAMILIES: readonly Family[] = [
     ambiguous: [...GRANITE_PHRASES.thinkOpen, ...GRANITE_PHRASES.thinkClose],
     thinkingSwitches: ["thinking"],
     calls: ["granite-3"],
-    parsers: { vllm: { reasoning: "granite", tools: "granite" }, dynamo: { reasoning: "granite" } },
+    reasoningParsers: { vllm: "granite", dynamo: "granite" },
+    toolParsers: { vllm: "granite" },
   },
   {
     id: "granite-3.3",
@@ -37,7 +38,7 @@ export const GRANITE_FAMILIES: readonly Family[] = [
     toolOpen: ["<|tool_call|>"],
     thinkingSwitches: ["thinking"],
     calls: ["granite-3"],
-    parsers: { vllm: { tools: "granite" } },
+    toolParsers: { vllm: "granite" },
   },
   {
     id: "granite-4",
@@ -45,16 +46,14 @@ export const GRANITE_FAMILIES: readonly Family[] = [
     ...GRANITE,
     ...HERMES_TOOLS,
     calls: ["hermes"],
-    parsers: { vllm: { tools: "granite4" } },
+    toolParsers: { vllm: "granite4" },
   },
   {
     id: "granite-4.2",
     ...THINK,
     ...XML_TOOLS,
     calls: ["qwen-xml"],
-    parsers: {
-      vllm: { reasoning: "granite_thinking_parser", tools: "granite_toolcall_parser" },
-      sglang: { reasoning: "granite_thinking_parser", tools: "granite_toolcall_parser" },
-    },
+    reasoningParsers: { vllm: "granite_thinking_parser", sglang: "granite_thinking_parser" },
+    toolParsers: { vllm: "granite_toolcall_parser", sglang: "granite_toolcall_parser" },
   },
 ];

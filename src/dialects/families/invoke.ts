@@ -14,11 +14,8 @@ export const INVOKE_FAMILIES: readonly Family[] = [
     toolOther: ["</minimax:tool_call>", "</invoke>", "</parameter>"],
     ambiguous: ["<invoke name=", "</invoke>", "</parameter>"],
     calls: ["minimax-m2"],
-    parsers: {
-      vllm: { reasoning: "minimax_m2", tools: "minimax_m2" },
-      sglang: { reasoning: "minimax", tools: "minimax-m2" },
-      dynamo: { reasoning: "minimax_m2", tools: "minimax_m2" },
-    },
+    reasoningParsers: { vllm: "minimax_m2", sglang: "minimax", dynamo: "minimax_m2" },
+    toolParsers: { vllm: "minimax_m2", sglang: "minimax-m2", dynamo: "minimax_m2" },
   },
   {
     id: "minimax-m3",
@@ -31,11 +28,8 @@ export const INVOKE_FAMILIES: readonly Family[] = [
     startsInReasoning: true,
     thinkingSwitches: ["thinking_mode"],
     calls: ["minimax-m3"],
-    parsers: {
-      vllm: { reasoning: "minimax_m3", tools: "minimax_m3" },
-      sglang: { reasoning: "minimax-m3", tools: "minimax-m3" },
-      dynamo: { reasoning: "minimax_m3", tools: "minimax_m3" },
-    },
+    reasoningParsers: { vllm: "minimax_m3", sglang: "minimax-m3", dynamo: "minimax_m3" },
+    toolParsers: { vllm: "minimax_m3", sglang: "minimax-m3", dynamo: "minimax_m3" },
   },
   {
     id: "step-3",
@@ -52,11 +46,8 @@ export const INVOKE_FAMILIES: readonly Family[] = [
     eos: ["<|EOT|>"],
     control: ["<|BOT|>", "<im_patch>"],
     calls: ["step3"],
-    parsers: {
-      vllm: { reasoning: "step3", tools: "step3" },
-      sglang: { reasoning: "step3", tools: "step3" },
-      dynamo: { reasoning: "step3" },
-    },
+    reasoningParsers: { vllm: "step3", sglang: "step3", dynamo: "step3" },
+    toolParsers: { vllm: "step3", sglang: "step3" },
   },
   {
     id: "dots",
@@ -66,7 +57,8 @@ export const INVOKE_FAMILIES: readonly Family[] = [
     toolOther: ["</dots_function_call>", "</invoke>", "</parameter>"],
     ambiguous: ["<invoke name=", "</invoke>", "</parameter>"],
     calls: ["dots"],
-    parsers: { vllm: { tools: "dots" }, sglang: { reasoning: "dots", tools: "dots" } },
+    reasoningParsers: { sglang: "dots" },
+    toolParsers: { vllm: "dots", sglang: "dots" },
   },
   {
     id: "muse-glimmer",
@@ -80,11 +72,8 @@ export const INVOKE_FAMILIES: readonly Family[] = [
     wrappers: ["<|start|>assistant", "<|start|>assistant to=user<|message|>", "to=user<|message|>"],
     thinkingDefault: "always",
     calls: ["muse-atem"],
-    parsers: {
-      vllm: { reasoning: "muse_glimmer", tools: "muse_glimmer" },
-      sglang: { reasoning: "muse", tools: "muse" },
-      dynamo: { reasoning: "muse_glimmer", tools: "muse_glimmer" },
-    },
+    reasoningParsers: { vllm: "muse_glimmer", sglang: "muse", dynamo: "muse_glimmer" },
+    toolParsers: { vllm: "muse_glimmer", sglang: "muse", dynamo: "muse_glimmer" },
   },
   {
     id: "ernie-5.5",
@@ -92,7 +81,7 @@ export const INVOKE_FAMILIES: readonly Family[] = [
     toolOther: ["</ernie:tool_call>", "</invoke>", "</parameter>"],
     ambiguous: ["<invoke name=", "</invoke>", "</parameter>"],
     calls: ["ernie-5.5"],
-    parsers: { sglang: { tools: "ernie55" } },
+    toolParsers: { sglang: "ernie55" },
   },
   {
     id: "gigachat3.5",
@@ -102,6 +91,7 @@ export const INVOKE_FAMILIES: readonly Family[] = [
     eos: ["<|message_sep|>", "</s>"],
     ambiguous: ["</s>"],
     calls: ["gcml"],
-    parsers: { sglang: { reasoning: "gigachat35", tools: "gigachat35" } },
+    reasoningParsers: { sglang: "gigachat35" },
+    toolParsers: { sglang: "gigachat35" },
   },
 ];

@@ -22,11 +22,8 @@ export const KEY_VALUE_FAMILIES: readonly Family[] = [
     thinkingDefault: "on",
     control: [...GLM.control, "<|begin_of_box|>", "<|end_of_box|>"],
     calls: ["glm"],
-    parsers: {
-      vllm: { reasoning: "glm45", tools: "glm45" },
-      sglang: { reasoning: "glm45", tools: "glm" },
-      dynamo: { reasoning: "glm45", tools: "glm45" },
-    },
+    reasoningParsers: { vllm: "glm45", sglang: "glm45", dynamo: "glm45" },
+    toolParsers: { vllm: "glm45", sglang: "glm", dynamo: "glm45" },
   },
   {
     id: "glm-4.7",
@@ -34,22 +31,16 @@ export const KEY_VALUE_FAMILIES: readonly Family[] = [
     ...GLM,
     ...OPEN_BY_DEFAULT,
     calls: ["glm"],
-    parsers: {
-      vllm: { reasoning: "glm45", tools: "glm47" },
-      sglang: { reasoning: "glm45", tools: "glm47" },
-      dynamo: { reasoning: "glm45", tools: "glm47" },
-    },
+    reasoningParsers: { vllm: "glm45", sglang: "glm45", dynamo: "glm45" },
+    toolParsers: { vllm: "glm47", sglang: "glm47", dynamo: "glm47" },
   },
   {
     id: "glm-5.3",
     ...GLM,
     ...ALWAYS_OPEN,
     calls: ["glm"],
-    parsers: {
-      vllm: { reasoning: "glm45", tools: "glm47" },
-      sglang: { reasoning: "glm45", tools: "glm47" },
-      dynamo: { reasoning: "glm45", tools: "glm47" },
-    },
+    reasoningParsers: { vllm: "glm45", sglang: "glm45", dynamo: "glm45" },
+    toolParsers: { vllm: "glm47", sglang: "glm47", dynamo: "glm47" },
   },
   {
     id: "poolside-laguna",
@@ -61,10 +52,8 @@ export const KEY_VALUE_FAMILIES: readonly Family[] = [
     ambiguous: ["</assistant>"],
     startsInReasoning: true,
     calls: ["glm", "laguna-json", "hermes"],
-    parsers: {
-      vllm: { reasoning: "poolside_v1", tools: "poolside_v1" },
-      sglang: { reasoning: "poolside_v1", tools: "poolside_v1" },
-    },
+    reasoningParsers: { vllm: "poolside_v1", sglang: "poolside_v1" },
+    toolParsers: { vllm: "poolside_v1", sglang: "poolside_v1" },
   },
   {
     id: "hunyuan-v3",
@@ -78,7 +67,8 @@ export const KEY_VALUE_FAMILIES: readonly Family[] = [
     startsInReasoning: true,
     thinkingSwitches: ["reasoning_effort"],
     calls: ["hunyuan-v3"],
-    parsers: { vllm: { reasoning: "hy_v3", tools: "hy_v3" }, sglang: { reasoning: "hunyuan", tools: "hunyuan" } },
+    reasoningParsers: { vllm: "hy_v3", sglang: "hunyuan" },
+    toolParsers: { vllm: "hy_v3", sglang: "hunyuan" },
   },
   {
     id: "hunyuan-v4",
@@ -86,7 +76,8 @@ export const KEY_VALUE_FAMILIES: readonly Family[] = [
     toolOpen: ["<tool_calls>", "<tool_call>"],
     toolOther: ["</tool_calls>", ...GLM_TOOLS.toolOther],
     calls: ["hunyuan-v4"],
-    parsers: { vllm: { reasoning: "hy_v4", tools: "hy_v4" } },
+    reasoningParsers: { vllm: "hy_v4" },
+    toolParsers: { vllm: "hy_v4" },
   },
   {
     id: "telechat4",
@@ -94,7 +85,7 @@ export const KEY_VALUE_FAMILIES: readonly Family[] = [
     toolOpen: ["<tool_call>"],
     toolOther: ["</tool_call>", "<param_key>", "</param_key>", "<param_value>", "</param_value>"],
     calls: ["telechat", "hermes", "laguna-json"],
-    parsers: { sglang: { tools: "xing4_0" } },
+    toolParsers: { sglang: "xing4_0" },
   },
   {
     id: "longcat",
@@ -113,7 +104,7 @@ export const KEY_VALUE_FAMILIES: readonly Family[] = [
     control: ["<longcat_system>", "<longcat_user>", "<longcat_assistant>", "<longcat_observation>"],
     startsInReasoning: true,
     calls: ["longcat"],
-    parsers: { vllm: { tools: "longcat" } },
+    toolParsers: { vllm: "longcat" },
   },
   {
     id: "k2-horizon",
@@ -126,20 +117,19 @@ export const KEY_VALUE_FAMILIES: readonly Family[] = [
     startsInReasoning: true,
     thinkingDefault: "always",
     calls: ["k2-horizon"],
-    parsers: {
-      vllm: { reasoning: "k2_horizon", tools: "k2_horizon" },
-      sglang: { reasoning: "k2_horizon", tools: "k2_horizon" },
-    },
+    reasoningParsers: { vllm: "k2_horizon", sglang: "k2_horizon" },
+    toolParsers: { vllm: "k2_horizon", sglang: "k2_horizon" },
   },
   {
     id: "ling-3",
     ...THINK,
     ...GLM_TOOLS,
     calls: ["glm"],
-    parsers: { vllm: { reasoning: "ling3", tools: "ling3" }, sglang: { reasoning: "ling3", tools: "ling3" } },
+    reasoningParsers: { vllm: "ling3", sglang: "ling3" },
+    toolParsers: { vllm: "ling3", sglang: "ling3" },
   },
-  { id: "spark-2.5", ...GLM_TOOLS, calls: ["glm"], parsers: { sglang: { tools: "spark25" } } },
-  { id: "flint", ...THINK, ...GLM_TOOLS, calls: ["glm"], parsers: { sglang: { tools: "flint" } } },
+  { id: "spark-2.5", ...GLM_TOOLS, calls: ["glm"], toolParsers: { sglang: "spark25" } },
+  { id: "flint", ...THINK, ...GLM_TOOLS, calls: ["glm"], toolParsers: { sglang: "flint" } },
   {
     id: "hyperclovax-seed-think",
     ...CHATML,
@@ -154,7 +144,8 @@ export const KEY_VALUE_FAMILIES: readonly Family[] = [
     toolOpen: ["<iquest_tool_call>"],
     toolOther: ["</iquest_tool_call>", ...pairs("arg_key", "arg_value")],
     calls: ["iquest"],
-    parsers: { sglang: { reasoning: "iquest_q1", tools: "iquest_q1" } },
+    reasoningParsers: { sglang: "iquest_q1" },
+    toolParsers: { sglang: "iquest_q1" },
   },
   {
     id: "solar-open-2",

@@ -18,11 +18,8 @@ export const KIMI_FAMILIES: readonly Family[] = [
     id: "kimi-k2",
     ...KIMI,
     calls: ["kimi-k2"],
-    parsers: {
-      vllm: { reasoning: "kimi_k2", tools: "kimi_k2" },
-      sglang: { reasoning: "kimi_k2", tools: "kimi_k2" },
-      dynamo: { reasoning: "kimi_k2", tools: "kimi_k2" },
-    },
+    reasoningParsers: { vllm: "kimi_k2", sglang: "kimi_k2", dynamo: "kimi_k2" },
+    toolParsers: { vllm: "kimi_k2", sglang: "kimi_k2", dynamo: "kimi_k2" },
   },
   {
     id: "kimi-k2.5",
@@ -31,11 +28,8 @@ export const KIMI_FAMILIES: readonly Family[] = [
     thinkingDefault: "on",
     thinkingSwitches: ["thinking"],
     calls: ["kimi-k2"],
-    parsers: {
-      vllm: { reasoning: "kimi_k2", tools: "kimi_k2" },
-      sglang: { reasoning: "kimi_k2", tools: "kimi_k2" },
-      dynamo: { reasoning: "kimi_k25", tools: "kimi_k2" },
-    },
+    reasoningParsers: { vllm: "kimi_k2", sglang: "kimi_k2", dynamo: "kimi_k25" },
+    toolParsers: { vllm: "kimi_k2", sglang: "kimi_k2", dynamo: "kimi_k2" },
   },
   {
     id: "kimi-k3",
@@ -50,17 +44,14 @@ export const KIMI_FAMILIES: readonly Family[] = [
     thinkingDefault: "on",
     thinkingSwitches: ["thinking"],
     calls: ["kimi-k3"],
-    parsers: {
-      vllm: { reasoning: "kimi_k3", tools: "kimi_k3" },
-      sglang: { reasoning: "kimi_k3", tools: "kimi_k3" },
-      dynamo: { reasoning: "kimi_k3", tools: "kimi_k3" },
-    },
+    reasoningParsers: { vllm: "kimi_k3", sglang: "kimi_k3", dynamo: "kimi_k3" },
+    toolParsers: { vllm: "kimi_k3", sglang: "kimi_k3", dynamo: "kimi_k3" },
   },
   {
     id: "kimi-vl-thinking",
     names: /kimi-(?:vl|dev)/,
     thinkOpen: ["◁think▷"],
     thinkClose: ["◁/think▷"],
-    parsers: { sglang: { reasoning: "kimi" }, dynamo: { reasoning: "kimi" } },
+    reasoningParsers: { sglang: "kimi", dynamo: "kimi" },
   },
 ];

@@ -9,7 +9,7 @@ export const LLAMA_FAMILIES: readonly Family[] = [
     eos: ["<|eot_id|>", "<|eom_id|>", "<|end_of_text|>"],
     control: ["<|begin_of_text|>", "<|start_header_id|>", "<|end_header_id|>"],
     calls: ["llama3-python-tag", "llama3-json", "llama3-function", "pythonic"],
-    parsers: { vllm: { tools: "llama3_json" }, sglang: { tools: "llama3" }, dynamo: { tools: "llama3_json" } },
+    toolParsers: { vllm: "llama3_json", sglang: "llama3", dynamo: "llama3_json" },
   },
   {
     id: "llama-4",
@@ -18,11 +18,8 @@ export const LLAMA_FAMILIES: readonly Family[] = [
     eos: ["<|eot|>", "<|eom|>", "<|end_of_text|>"],
     control: ["<|header_start|>", "<|header_end|>"],
     calls: ["llama4-pythonic", "pythonic", "llama3-json"],
-    parsers: {
-      vllm: { tools: "llama4_pythonic", template: "examples/tool_chat_template_llama4_pythonic.jinja" },
-      sglang: { tools: "pythonic" },
-      dynamo: { tools: "pythonic" },
-    },
+    toolParsers: { vllm: "llama4_pythonic", sglang: "pythonic", dynamo: "pythonic" },
+    vllmTemplate: "examples/tool_chat_template_llama4_pythonic.jinja",
   },
-  { id: "xlam", eos: ["<|eot_id|>", "<|im_end|>"], calls: ["xlam"], parsers: { vllm: { tools: "xlam" } } },
+  { id: "xlam", eos: ["<|eot_id|>", "<|im_end|>"], calls: ["xlam"], toolParsers: { vllm: "xlam" } },
 ];

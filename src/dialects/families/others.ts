@@ -38,11 +38,8 @@ export const OTHER_FAMILIES: readonly Family[] = [
     names: /gpt[-_]oss/,
     ...HARMONY,
     calls: ["harmony"],
-    parsers: {
-      vllm: { reasoning: "openai_gptoss", tools: "openai" },
-      sglang: { reasoning: "gpt-oss", tools: "gpt-oss" },
-      dynamo: { reasoning: "gpt_oss", tools: "harmony" },
-    },
+    reasoningParsers: { vllm: "openai_gptoss", sglang: "gpt-oss", dynamo: "gpt_oss" },
+    toolParsers: { vllm: "openai", sglang: "gpt-oss", dynamo: "harmony" },
   },
   {
     id: "mistral",
@@ -61,11 +58,8 @@ export const OTHER_FAMILIES: readonly Family[] = [
     ],
     ambiguous: ["<s>", "</s>"],
     calls: ["mistral-array", "mistral-v11"],
-    parsers: {
-      vllm: { reasoning: "mistral", tools: "mistral" },
-      sglang: { reasoning: "mistral", tools: "mistral" },
-      dynamo: { reasoning: "mistral", tools: "mistral" },
-    },
+    reasoningParsers: { vllm: "mistral", sglang: "mistral", dynamo: "mistral" },
+    toolParsers: { vllm: "mistral", sglang: "mistral", dynamo: "mistral" },
   },
   {
     id: "nemotron-nano-v2",
@@ -84,7 +78,8 @@ export const OTHER_FAMILIES: readonly Family[] = [
       "</TOOL_RESPONSE>",
     ],
     calls: ["nemotron-toolcall"],
-    parsers: { dynamo: { reasoning: "nemotron_deci", tools: "nemotron_deci" } },
+    reasoningParsers: { dynamo: "nemotron_deci" },
+    toolParsers: { dynamo: "nemotron_deci" },
   },
   {
     id: "hunyuan-a13b",
@@ -97,14 +92,16 @@ export const OTHER_FAMILIES: readonly Family[] = [
     wrappers: ["<answer>", "</answer>"],
     thinkingDefault: "on",
     calls: ["hunyuan-a13b"],
-    parsers: { vllm: { reasoning: "hunyuan_a13b", tools: "hunyuan_a13b" } },
+    reasoningParsers: { vllm: "hunyuan_a13b" },
+    toolParsers: { vllm: "hunyuan_a13b" },
   },
   {
     id: "cohere-command-3",
     names: /command-[ar]\b/,
     ...COHERE,
     calls: ["cohere"],
-    parsers: { vllm: { reasoning: "cohere_command3", tools: "cohere_command3" } },
+    reasoningParsers: { vllm: "cohere_command3" },
+    toolParsers: { vllm: "cohere_command3" },
   },
   {
     id: "cohere-command-4",
@@ -114,10 +111,8 @@ export const OTHER_FAMILIES: readonly Family[] = [
     thinkingDefault: "on",
     thinkingSwitches: ["reasoning", "reasoning_effort"],
     calls: ["cohere"],
-    parsers: {
-      vllm: { reasoning: "cohere_command4", tools: "cohere_command4" },
-      sglang: { reasoning: "cohere_command4", tools: "cohere_command4" },
-    },
+    reasoningParsers: { vllm: "cohere_command4", sglang: "cohere_command4" },
+    toolParsers: { vllm: "cohere_command4", sglang: "cohere_command4" },
   },
   {
     id: "phi-3-and-4-mini",
@@ -127,7 +122,7 @@ export const OTHER_FAMILIES: readonly Family[] = [
     control: ["<|system|>", "<|user|>", "<|assistant|>", "<|tool|>", "<|/tool|>"],
     ambiguous: PHI_OPENERS,
     calls: ["phi4-mini"],
-    parsers: { vllm: { tools: "phi4_mini_json" }, dynamo: { tools: "phi4" } },
+    toolParsers: { vllm: "phi4_mini_json", dynamo: "phi4" },
   },
   {
     id: "apertus",
@@ -139,7 +134,8 @@ export const OTHER_FAMILIES: readonly Family[] = [
     eos: ["<|assistant_end|>"],
     control: ["<|assistant_start|>", "<|user_start|>", "<|user_end|>", "<|system_start|>", "<|system_end|>"],
     calls: ["apertus"],
-    parsers: { vllm: { tools: "apertus" }, sglang: { reasoning: "apertus2509", tools: "apertus2509" } },
+    reasoningParsers: { sglang: "apertus2509" },
+    toolParsers: { vllm: "apertus", sglang: "apertus2509" },
   },
   {
     id: "inkling",
@@ -152,11 +148,8 @@ export const OTHER_FAMILIES: readonly Family[] = [
     thinkingDefault: "on",
     thinkingSwitches: ["reasoning_effort"],
     calls: ["inkling"],
-    parsers: {
-      vllm: { reasoning: "inkling", tools: "inkling" },
-      sglang: { reasoning: "inkling", tools: "inkling" },
-      dynamo: { reasoning: "inkling", tools: "inkling" },
-    },
+    reasoningParsers: { vllm: "inkling", sglang: "inkling", dynamo: "inkling" },
+    toolParsers: { vllm: "inkling", sglang: "inkling", dynamo: "inkling" },
   },
   {
     id: "jamba",
@@ -164,7 +157,7 @@ export const OTHER_FAMILIES: readonly Family[] = [
     toolOther: ["</tool_calls>"],
     eos: ["<|eom|>", "<|endoftext|>"],
     calls: ["jamba"],
-    parsers: { dynamo: { tools: "jamba" } },
+    toolParsers: { dynamo: "jamba" },
   },
   {
     id: "gigachat3",
@@ -173,7 +166,7 @@ export const OTHER_FAMILIES: readonly Family[] = [
     control: ["<|role_sep|>"],
     ambiguous: ["</s>"],
     calls: ["gigachat3"],
-    parsers: { vllm: { tools: "gigachat3" }, sglang: { tools: "gigachat3" } },
+    toolParsers: { vllm: "gigachat3", sglang: "gigachat3" },
   },
   {
     id: "plamo-3",
@@ -191,7 +184,8 @@ export const OTHER_FAMILIES: readonly Family[] = [
     startsInReasoning: true,
     thinkingDefault: "on",
     calls: ["plamo"],
-    parsers: { vllm: { reasoning: "plamo3", tools: "plamo3" } },
+    reasoningParsers: { vllm: "plamo3" },
+    toolParsers: { vllm: "plamo3" },
   },
   {
     id: "pangu",
@@ -217,6 +211,6 @@ export const OTHER_FAMILIES: readonly Family[] = [
     ...HARMONY,
     toolOther: [...HARMONY.toolOther, "<rfl:parameter name=", "</rfl:parameter>"],
     calls: ["beam"],
-    parsers: { sglang: { tools: "beam" } },
+    toolParsers: { sglang: "beam" },
   },
 ];

@@ -15,6 +15,7 @@ export type Cause =
   | "open-thought"
   | "misroute-unexplained"
   | "no-call-written"
+  | "this-api"
   | "own";
 
 const SPECIAL_TOKENS = markersOf(FAMILIES, "eos", "control");
@@ -30,6 +31,11 @@ const KNOCK_ON = [
   "protocol_violation",
   "tool_choice_ignored",
 ];
+
+/** The scenarios whose prompts the chat samples have. */
+const SAMPLED = ["plain-chat", "one-call"];
+/** Fewer could all fail by a model's chance. */
+const FEWEST_ALIKE = 4;
 
 const most = <Item>(items: Item[], holds: (item: Item) => unknown) => items.filter(holds).length > items.length / 2;
 
@@ -59,9 +65,24 @@ function causeOfMissingCalls({ server }: CheckRun, others: Cause[]): Cause {
   return others.find((cause) => cause === "reasoning" || cause === "special-tokens") ?? "no-call-written";
 }
 
+/** The chat samples are sound, yet on this API every like request shows the finding, streamed or else whole. */
+function isOnlyOnThisApi({ cases, scenarios }: CheckFinding, { api, server }: CheckRun): boolean {
+  const { samples, observations } = server;
+  const isChatSound = samples.some(({ called }) => called) && samples.every((one) => !one.cause && !one.symptoms[0]);
+  if (api === "chat" || !isChatSound || !scenarios.some((name) => SAMPLED.includes(name))) return false;
+  const [failing, where] = [new Set(cases), new Set(cases.map(({ scenario }) => scenario))];
+  return [true, false].some((stream) => {
+    const alike = observations.filter(
+      (one) => one.stream === stream && one.thinking === "on" && where.has(one.scenario),
+    );
+    return alike.length >= FEWEST_ALIKE && alike.every((one) => failing.has(one));
+  });
+}
+
 function directCause(finding: CheckFinding, run: CheckRun, traits: ModelTraits): Cause {
   const { kind, cases, scenarios, examples } = finding;
   const offeredTools = ({ scenario }: Observation) => run.scenarios[scenario]?.offersTools;
+  if (isOnlyOnThisApi(finding, run)) return "this-api";
   switch (kind) {
     case "think_marker_leak":
     case "missing_reasoning":
@@ -98,6 +119,7 @@ export function causesOf(findings: CheckFinding[], run: CheckRun, traits: ModelT
   const direct = findings.map((finding) => directCause(finding, run, traits));
   const roots = (["special-tokens", "tools", "reasoning"] as const).filter((cause) => direct.includes(cause));
   return findings.map(({ kind, cases }, at) => {
+    if (direct[at] === "this-api") return "this-api";
     if (kind === "no_calls" || kind === "fewer_calls") return causeOfMissingCalls(run, direct);
     if (direct[at] !== "own" || !KNOCK_ON.includes(kind)) return direct[at] as Cause;
     const hasTools = cases.every(({ scenario }) => run.scenarios[scenario]?.offersTools);

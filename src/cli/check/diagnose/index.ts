@@ -1,7 +1,7 @@
 // One diagnosis for a run: what is wrong, who did it, and the change that fixes it. Nothing in this folder does I/O.
 import { type Kind, SPECS } from "../../../detect/kinds.js";
 import type { Fix } from "../engines/engine.js";
-import type { Hazard } from "../evidence.js";
+import type { Hazard, Transcript } from "../evidence.js";
 import { type Cause, causesOf } from "./causes.js";
 import { type CheckFinding, findingsOf, shows } from "./findings.js";
 import { HAZARDS } from "./hazards.js";
@@ -15,6 +15,7 @@ export interface Explanation extends Remedy {
   /** What is wrong, and whether the model or the engine did it. */
   summary: string;
   findings: CheckFinding[];
+  transcript?: Transcript;
 }
 
 export interface Diagnosis {
@@ -35,6 +36,8 @@ const SUMMARIES: Record<Exclude<Cause, "own">, string> = {
   "misroute-unexplained":
     "Answers arrive as reasoning. Without the raw output, it cannot be told whether the model or the parser did that.",
   "no-call-written": "Calls do not come where they are wanted, and none was seen to be lost by the parser.",
+  "this-api":
+    "The same requests are sound on chat, so the parsers work: the fault is in how the server speaks this API.",
 };
 
 const REPAIR = "`parsewatch/repair` can send such a thought as the answer, or retry the request.";
@@ -51,11 +54,11 @@ function isOlder(version: string | undefined, than: string): boolean {
   return /^\d+\.\d/.test(version ?? "") && (version as string).localeCompare(than, "en", { numeric: true }) < 0;
 }
 
-function specialTokenRemedy({ server }: CheckRun): Remedy {
-  const { engine, version } = server.identity;
+function specialTokenRemedy(run: CheckRun): Remedy {
+  const { engine, version } = run.server.identity;
   const general = "If text follows the token, add it to `eos_token_id` in `generation_config.json`.";
   if (!hasOwnAdvice(engine))
-    return { advice: `${general}\n${forEachEngine(({ remedies }) => remedies?.["special-tokens"]?.advice)}` };
+    return { advice: `${general}\n${forEachEngine(run, ({ remedies }) => remedies?.["special-tokens"]?.advice)}` };
   if (engine.eosFixedIn && isOlder(version, engine.eosFixedIn))
     return { advice: `Upgrade to ${engine.title} ${engine.eosFixedIn} or later. ${general}` };
   return engine.remedies?.["special-tokens"] ?? { advice: `${general} If not, \`parsewatch/repair\` can remove it.` };
@@ -88,6 +91,8 @@ function remedyFor(cause: Exclude<Cause, "own">, run: CheckRun, traits: ModelTra
       return { advice: `No flag helps. ${REPAIR}` };
     case "misroute-unexplained":
       return { advice: `${REPAIR} Check the reasoning parser too.\n${parserRemedy("reasoning", run, traits).advice}` };
+    case "this-api":
+      return { advice: "No parser flag helps. Have clients use Chat Completions." };
     case "no-call-written":
       return missingCallRemedy(run, traits);
   }
@@ -104,7 +109,7 @@ function ownExplanation(finding: CheckFinding): Explanation {
           "Keep the baseline's release and parsers, or accept it with `--skip hazards`.",
         ]
       : [`Replies show \`${kind}\`.`, SPECS[kind as Kind].remedy]);
-  return { summary, advice, findings: [finding] };
+  return { summary, advice, findings: [finding], transcript: finding.transcript };
 }
 
 /** Said only if nothing at all failed unstreamed, in the scenarios that showed these findings. */
@@ -132,13 +137,19 @@ export function diagnose(run: CheckRun): Diagnosis {
   const explanations = [...new Set(causes)].flatMap((cause) => {
     const own = findings.filter((_, at) => causes[at] === cause);
     if (cause === "own") return own.map(ownExplanation);
-    return { summary: SUMMARIES[cause] + streamingRemark(own, run), findings: own, ...remedyFor(cause, run, traits) };
+    // Only chat shows the raw output, so on another API a faulty chat sample stands in.
+    const shown = [...own, ...run.server.samples.filter((one) => one.symptoms[0] && causes.every((c) => c === cause))];
+    const transcript = shown.find((one) => one.transcript?.raw)?.transcript;
+    const summary = SUMMARIES[cause] + streamingRemark(own, run);
+    return { summary, findings: own, transcript, ...remedyFor(cause, run, traits) };
   });
   const fixes = explanations.flatMap(({ fix }) => fix ?? []);
   const isCured = fixes.length > 0 && fixes.length === explanations.length;
-  const hidden = causes.includes("reasoning") ? unprovenToolFlags(run, traits) : undefined;
+  const hidesTools = isCured && causes.includes("reasoning") && !causes.includes("tools");
+  const hidden = hidesTools ? unprovenToolFlags(run, traits) : undefined;
   const fix = isCured ? merged(hidden ? [...fixes, hidden] : fixes) : null;
-  return { findings, explanations, fix, notes: notesOf(run, traits) };
+  const why = hidden ? ["This fault hides whether the tool-call parser works, so the fix names that too."] : [];
+  return { findings, explanations, fix, notes: [...why, ...notesOf(run, traits)] };
 }
 
 /** Why a run with no finding still cannot pass. */

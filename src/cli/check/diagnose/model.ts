@@ -84,7 +84,7 @@ export function traitsOf(evidence: ServerEvidence): ModelTraits {
   const seenOf = (markers: string[]) => markers.filter((marker) => text.includes(marker)).length;
   const telling = (family: Family) => markersOf([family], "thinkOpen", "thinkClose", "toolOpen");
   const fitting = FAMILIES.filter((family) => (call ? writes(family, call) : seenOf(telling(family)) > 0));
-  const seesTools = prompts.toolLoop === "" ? undefined : prompts.toolLoop.includes(WEATHER.description);
+  const seesTools = prompts.withTool === "" ? undefined : prompts.withTool.includes(WEATHER.description);
   const traits = {
     thinks,
     seesTools,

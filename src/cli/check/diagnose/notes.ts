@@ -40,8 +40,9 @@ function requestNotes({ server, score, ruling, lacked }: CheckRun, excuse: strin
       `Some requests failed, though ${excuse}: ${causesIn(failed)}.`,
     cut > 0 &&
       `${plural(cut, "reply was", "replies were")} cut by the token limit or a filter, and judged only in part.`,
-    server.dropped.has("thinking switch") && "The server refused a thinking switch, so some requests went without one.",
-    server.dropped.has("logprobs") &&
+    server.refusedFields.has("thinking switch") &&
+      "The server refused a thinking switch, so some requests went without one.",
+    server.refusedFields.has("logprobs") &&
       "The server refused `logprobs`, or failed with them, so some or all of the raw output is unchecked.",
   ];
 }

@@ -2,7 +2,7 @@
 import type { Family } from "../../../dialects/dialect.js";
 import { code } from "../../markdown.js";
 import { type Engine, type Fix, type ParserRole, setting } from "../engines/engine.js";
-import { ENGINES } from "../engines/index.js";
+import { ENGINES, enginesAt } from "../engines/index.js";
 import type { Observation } from "../evidence.js";
 import type { ModelTraits } from "./model.js";
 import type { CheckRun } from "./run.js";
@@ -23,27 +23,30 @@ export const flagsAsText = ({ set }: Fix) =>
 
 /** The engine's names for this parser, likeliest first, each with a family that has it. */
 function candidates({ parserFlags }: Engine, role: ParserRole, { likeliest, thoughtCloser }: ModelTraits) {
-  const namesOf = ({ parsers }: Family) => (parserFlags && parsers?.[parserFlags.key]) ?? {};
+  const nameFor = (family: Family) =>
+    parserFlags && (role === "tools" ? family.toolParsers : family.reasoningParsers)?.[parserFlags.key];
   const closesAlike = ({ thinkClose }: Family) =>
     role === "tools" || !thoughtCloser || thinkClose?.includes(thoughtCloser);
-  const families = likeliest((family) => namesOf(family)[role] && closesAlike(family));
-  const all = families.map((family) => ({
-    id: family.id,
-    name: namesOf(family)[role] as string,
-    template: namesOf(family).template,
-  }));
-  return all.filter(({ name }, at) => all.findIndex((other) => other.name === name) === at);
+  return likeliest((family) => nameFor(family) && closesAlike(family))
+    .map((family) => ({ family, name: nameFor(family) as string }))
+    .filter(({ name }, at, all) => all.findIndex((other) => other.name === name) === at);
 }
 
-function flagsFor(engine: Engine, role: ParserRole, traits: ModelTraits): Fix | undefined {
+function flagsFor(engine: Engine, role: ParserRole, { server }: CheckRun, traits: ModelTraits): Fix | undefined {
   const flags = engine.parserFlags;
   if (!flags) return undefined;
   if (role === "reasoning" && traits.thinks === false) return setting({}, flags.reasoning);
   const [first] = candidates(engine, role, traits);
   if (!first) return undefined;
   if (role === "reasoning") return setting({ [flags.reasoning]: first.name });
-  const template: Fix["set"] = first.template && !traits.seesTools ? { "--chat-template": first.template } : {};
-  return setting({ ...flags.withTools, [flags.tools]: first.name, ...template });
+  const { identity, samples } = server;
+  const takesTools = engine === identity.engine && samples.length > 0 && samples.every(({ cause }) => !cause);
+  const template = engine.name === "vllm" && !traits.seesTools && first.family.vllmTemplate;
+  return setting({
+    ...(!takesTools && flags.withTools),
+    [flags.tools]: first.name,
+    ...(template && { "--chat-template": template }),
+  });
 }
 
 /** Families that write the same call, or open and close a thought alike, can share a parser. */
@@ -87,22 +90,21 @@ function seemsRight(role: ParserRole, run: CheckRun): boolean {
 function instruction(engine: Engine, role: ParserRole, run: CheckRun, traits: ModelTraits): string | undefined {
   const { parserFlags, remedies } = engine;
   if (!parserFlags) return remedies?.[role]?.advice;
-  const fix = flagsFor(engine, role, traits);
+  const fix = flagsFor(engine, role, run, traits);
   if (!fix) return `Set ${code(parserFlags[role])} to the name that the model's card gives.`;
   if (fix.remove.length > 0) return `The model does not think, so remove ${code(parserFlags[role])}.`;
   const [first, ...others] = candidates(engine, role, traits).slice(0, MOST_NAMED);
-  if (others.length === 0 || (isDecided(role, traits) && run.server.identity.engine === engine))
-    return `Start it with ${code(flagsAsText(fix))}.`;
-  const more = others.map(({ id, name }) => `${code(name)} for ${id}`).join(", ");
-  return `Start it with ${code(flagsAsText(fix))} for ${first?.id}, or ${more}.`;
+  if (others.length === 0 || isDecided(role, traits)) return `Start it with ${code(flagsAsText(fix))}.`;
+  const more = others.map(({ family, name }) => `${code(name)} for ${family.id}`).join(", ");
+  return `Start it with ${code(flagsAsText(fix))} for ${first?.family.id}, or ${more}.`;
 }
 
-/** For an engine that cannot be named, or that hides behind a gateway. */
-export function forEachEngine(adviceFor: (engine: Engine) => string | undefined): string {
-  return ENGINES.flatMap((engine) => {
-    const advice = adviceFor(engine);
-    return advice ? `${engine.title}: ${advice}` : [];
-  }).join("\n");
+/** For a gateway, or an engine that cannot be named. */
+export function forEachEngine({ server }: CheckRun, adviceFor: (engine: Engine) => string | undefined): string {
+  const known = enginesAt(server.identity.engine, server.fingerprint);
+  return (known.length > 1 ? known : ENGINES)
+    .flatMap((engine) => (adviceFor(engine) ? `${engine.title}: ${adviceFor(engine)}` : []))
+    .join("\n");
 }
 
 export const hasOwnAdvice = ({ parserFlags, remedies }: Engine) => parserFlags !== undefined || remedies !== undefined;
@@ -112,15 +114,15 @@ export function parserRemedy(role: ParserRole, run: CheckRun, traits: ModelTrait
   const guess =
     traits.basis === "name" ? `Going by its name alone, the model is ${traits.likeliest(Boolean)[0]?.id}. ` : "";
   if (!hasOwnAdvice(engine))
-    return { advice: `${guess.trim()}\n${forEachEngine((one) => instruction(one, role, run, traits))}`.trim() };
-  if (!engine.parserFlags) return engine.remedies?.[role] ?? { advice: SAFETY_NET };
-  const fix = flagsFor(engine, role, traits);
+    return { advice: `${guess.trim()}\n${forEachEngine(run, (one) => instruction(one, role, run, traits))}`.trim() };
+  const fix = flagsFor(engine, role, run, traits);
   if (isKnownRight(role, run, traits) && !fix?.set["--chat-template"])
     return { advice: `The right parser is set, so no flag helps. ${SAFETY_NET}` };
   if (seemsRight(role, run) && !parsers)
     return {
       advice: `The parser reads most replies rightly, so it is likely the right one, and no flag helps. ${SAFETY_NET}`,
     };
+  if (!engine.parserFlags) return engine.remedies?.[role] ?? { advice: SAFETY_NET };
   const caveat = parsers || !works(role, run, false) ? "" : ` If it already runs so, no flag helps: ${SAFETY_NET}`;
   return {
     advice: `${guess}${instruction(engine, role, run, traits)}${caveat}`,
@@ -132,5 +134,5 @@ export function parserRemedy(role: ParserRole, run: CheckRun, traits: ModelTrait
 export function unprovenToolFlags(run: CheckRun, traits: ModelTraits): Fix | undefined {
   const isUnproven = run.scenarios.some(({ call }) => call === "wanted") && !seemsRight("tools", run);
   if (!isUnproven || isKnownRight("tools", run, traits) || !isDecided("tools", traits)) return undefined;
-  return flagsFor(run.server.identity.engine, "tools", traits);
+  return flagsFor(run.server.identity.engine, "tools", run, traits);
 }

@@ -1,4 +1,3 @@
-import type { ParserNames } from "../../../dialects/dialect.js";
 import type { Json } from "../../../wire/json.js";
 
 /** Changes to an engine's command line. */
@@ -20,7 +19,7 @@ export interface Endpoints {
 export interface SelfReport {
   version?: string;
   /** Only if it shows them. One that is missing here is not set. */
-  parsers?: ParserNames;
+  parsers?: Record<ParserRole, string>;
   /** The model behind the name that it is served under. */
   modelPath?: string;
 }
@@ -38,17 +37,19 @@ export interface Engine {
   render?(server: Endpoints, request: Json): Promise<string>;
   /** The fields of a chat request that make the model say this text. */
   force?(text: string): Json;
+  /** False where its `logprobs` skip the tokens that its parser consumed, and so are not the raw output. */
+  showsRawOutput?(stream: boolean): boolean;
   /** Where it writes a chat reply's reasoning, if not in `reasoning_content`. */
   reasoningField?: string;
   /** The scenarios that ask for a feature which it does not have on this API. */
   lacks?(api: string): string[];
   /** For an engine that is told its parsers by name. */
   parserFlags?: {
-    /** Its key in a family's `parsers`. */
+    /** Its key in a family's parser names. */
     key: "vllm" | "sglang" | "dynamo";
     reasoning: string;
     tools: string;
-    /** Switches that the tool-call parser needs beside it. */
+    /** Switches without which it refuses every request that offers tools. */
     withTools?: Fix["set"];
   };
   /** Its answer to each cause, where that does not depend on the model. */

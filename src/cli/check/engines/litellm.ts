@@ -6,4 +6,5 @@ export const litellm: Engine = {
   name: "litellm",
   title: "LiteLLM",
   describe: async (server) => ({ version: stringOf((await server.json("/health/readiness")).litellm_version) }),
+  lacks: (api) => (api === "messages" ? ["tool-choice-none"] : []),
 };

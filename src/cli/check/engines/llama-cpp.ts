@@ -11,6 +11,7 @@ export const llamaCpp: Engine = {
     return { version: stringOf(build_info), modelPath: stringOf(model_path) };
   },
   render: async (server, request) => stringOf((await server.json("/apply-template", request)).prompt),
+  showsRawOutput: (stream) => !stream,
   lacks: (api) => ["tool-choice-named", "json-object", ...(api === "chat" ? [] : ["json-schema"])],
   remedies: {
     reasoning: {

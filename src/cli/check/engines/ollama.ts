@@ -10,6 +10,7 @@ export const ollama: Engine = {
   title: "Ollama",
   fingerprint: /^fp_ollama$/,
   describe: async (server) => ({ version: stringOf((await server.json("/api/version")).version) }),
+  showsRawOutput: () => false,
   lacks: (api) => [
     "tool-choice-required",
     "tool-choice-named",

@@ -14,6 +14,7 @@ export const vllm: Engine = {
   name: "vllm",
   title: "vLLM",
   owner: /^vllm/,
+  fingerprint: /^vllm-/,
   describe: async (server) => ({ version: stringOf((await server.json("/version")).version) }),
   render: renderByTokenizing,
   force: (text) => ({ structured_outputs: { choice: [text] } }),

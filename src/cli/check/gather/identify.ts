@@ -6,7 +6,7 @@ import { reasonOf, UsageError } from "../../errors.js";
 import { COMPOSERS } from "../../spelling/index.js";
 import type { Endpoints } from "../engines/engine.js";
 import { ENGINES, UNKNOWN_ENGINE } from "../engines/index.js";
-import type { Identity } from "../evidence.js";
+import type { ServerEvidence } from "../evidence.js";
 import type { Address, CheckedApi } from "./address.js";
 
 const MAX_SECONDS = 30;
@@ -63,7 +63,7 @@ export async function findModel(client: Client, address: Address, api: CheckedAp
   throw new UsageError(`${address} serves ${models.length} models; pick one with --model: ${names}`);
 }
 
-export async function identify(server: Endpoints, model: string): Promise<Identity> {
+export async function identify(server: Endpoints, model: string): Promise<ServerEvidence["identity"]> {
   const models = listOf((await server.json("/v1/models")).data).map(objectOf);
   const { owned_by, root } = models.find(({ id }) => id === model) ?? models[0] ?? {};
   const owner = ENGINES.find((engine) => engine.owner?.test(stringOf(owned_by)));

@@ -9,7 +9,7 @@ import { plural, showProgress, warn } from "../../terminal.js";
 import { Score } from "../diagnose/counts.js";
 import { againstBaseline, againstLimit } from "../diagnose/rules.js";
 import type { CheckRun } from "../diagnose/run.js";
-import { ENGINES } from "../engines/index.js";
+import { enginesAt } from "../engines/index.js";
 import type { ServerEvidence } from "../evidence.js";
 import type { Address, CheckedApi } from "./address.js";
 import { endpointsAt, findModel, identify } from "./identify.js";
@@ -53,10 +53,10 @@ async function connect(address: Address, settings: CheckSettings, preferredModel
     servedModel: "",
     fingerprint: "",
     identity: await identify(endpoints, model),
-    prompts: { on: "", off: "", toolLoop: "" },
+    prompts: { on: "", off: "", withTool: "", toolLoop: "" },
     samples: [],
     observations: [],
-    dropped: new Set(),
+    refusedFields: new Set(),
     hazards: new Map(),
   };
   const sender = new Sender(client, readerOf(detection));
@@ -64,15 +64,9 @@ async function connect(address: Address, settings: CheckSettings, preferredModel
   await renderPrompts(evidence, endpoints, settings.withTools);
   // Only chat shows the raw output, and a server that cannot be named may not have that API.
   if (areOwn || (api !== "chat" && evidence.identity.engine.name === "unknown")) return server;
-  const taken = await takeSamples(server, client, settings);
-  if (api === "chat") for (const [stream, fields] of taken) server.diagnostics.set(stream, fields);
+  const streams = await takeSamples(server, client, settings);
+  if (api === "chat") server.asksRawOutput = streams;
   return server;
-}
-
-/** The scenarios that ask for what the engine, or one behind a gateway, is known not to have. */
-function lackedBy({ identity, fingerprint }: ServerEvidence, api: string): string[] {
-  const engines = ENGINES.filter((engine) => engine === identity.engine || engine.fingerprint?.test(fingerprint));
-  return engines.flatMap((engine) => engine.lacks?.(api) ?? []);
 }
 
 /** A run that judged too little must not pass, or fail. */
@@ -141,8 +135,9 @@ export async function gather([address, baselineAddress]: Address[], settings: Ch
     const baseline = baselineAddress && (await connect(baselineAddress, settings, server.evidence.model));
     const servers = baseline ? [server, baseline] : [server];
     const api = listed(variantsIn(settings.scenarios).map((variant) => variant.api));
-    const names = settings.scenarios.map(({ name }) => name);
-    const lacked = names.filter((name) => lackedBy(server.evidence, api).includes(name));
+    const engines = enginesAt(server.evidence.identity.engine, server.evidence.fingerprint);
+    const unsupported = engines.flatMap((engine) => engine.lacks?.(api) ?? []);
+    const lacked = settings.scenarios.map(({ name }) => name).filter((name) => unsupported.includes(name));
     const scenarios = settings.scenarios.filter(({ name }) => !lacked.includes(name));
     if (scenarios.length === 0) throw new UsageError(`${address} lacks the features of all scenarios that are left`);
     const counted = await runScenarios(servers, scenarios, settings, progress);

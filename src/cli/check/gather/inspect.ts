@@ -9,15 +9,10 @@ import { AFTER_RESULT, EARLIER_THOUGHT, ONE_CALL, PLAIN } from "../scenarios.js"
 import { variantOf } from "./plan.js";
 import type { Server } from "./server.js";
 
-export interface InspectionLimits {
+interface InspectionLimits {
   maxTokens: number | undefined;
   withTools: boolean;
 }
-
-const diagnosticFields = (stream: boolean): Json => ({
-  logprobs: true,
-  ...(stream && { stream_options: { include_usage: true } }),
-});
 
 export async function renderPrompts(evidence: ServerEvidence, server: Endpoints, withTools: boolean): Promise<void> {
   const { model, prompts, identity } = evidence;
@@ -30,6 +25,7 @@ export async function renderPrompts(evidence: ServerEvidence, server: Endpoints,
   prompts.on = await render(server, requestFor(PLAIN, "on"));
   prompts.off = await render(server, requestFor(PLAIN, "off"));
   if (!withTools) return;
+  prompts.withTool = await render(server, requestFor(ONE_CALL, "on"));
   const request = requestFor(AFTER_RESULT, "on");
   const messages = listOf(request.messages)
     .map(objectOf)
@@ -37,28 +33,27 @@ export async function renderPrompts(evidence: ServerEvidence, server: Endpoints,
   prompts.toolLoop = await render(server, { ...request, messages });
 }
 
-/** Asks for the raw output of a few chat replies. Gives the fields that the server took, streamed and whole. */
-export async function takeSamples(
-  server: Server,
-  client: Client,
-  limits: InspectionLimits,
-): Promise<Map<boolean, Json>> {
-  const { samples, dropped } = server.evidence;
+/** Asks for the raw output of a few chat replies. Gives the values of `stream` with which it can be had. */
+export async function takeSamples(server: Server, client: Client, limits: InspectionLimits): Promise<boolean[]> {
+  const { samples, refusedFields } = server.evidence;
   const prompts = limits.withTools ? [PLAIN, ONE_CALL] : [PLAIN];
   const jobs = prompts.flatMap((prompt) => [true, false].map((stream) => ({ prompt, stream })));
-  const taken = new Map([true, false].map((stream) => [stream, diagnosticFields(stream)]));
+  const troubled = new Set<boolean>();
+  const refused = new Set<boolean>();
   await client.each(jobs, async ({ prompt, stream }) => {
     const variant = variantOf(prompt, { api: "chat", stream, thinking: "on" }, limits.maxTokens);
-    const sample = await server.inquire(variant, diagnosticFields(stream));
-    samples.push(sample);
-    if (sample.cause === undefined && !sample.symptoms.some(({ kind }) => kind === "engine_error")) return;
-    // The fields are to blame only if the same request goes through without them.
-    const plain = await server.inquire(variant, {});
-    if (plain.outcome === "refused" && prompt !== PLAIN) return;
-    taken.delete(stream);
-    if (sample.cause !== undefined && plain.cause === undefined) dropped.add("logprobs");
+    const sample = await server.inquire(variant);
+    const isTroubled = sample.cause !== undefined || sample.symptoms.some(({ kind }) => kind === "engine_error");
+    const plain = isTroubled ? await server.inquire(variant, {}, false) : undefined;
+    samples.push(plain ?? sample);
+    // A server that refuses tools does so with or without `logprobs`.
+    if (!plain || (plain.outcome === "refused" && prompt !== PLAIN)) return;
+    troubled.add(stream);
+    if (sample.cause !== undefined && plain.cause === undefined) refused.add(stream);
   });
-  return taken;
+  const streams = [true, false].filter((stream) => server.showsRawOutput(stream));
+  if (streams.some((stream) => refused.has(stream))) refusedFields.add("logprobs");
+  return streams.filter((stream) => !troubled.has(stream));
 }
 
 /** Forces each hazard's texts, streamed and whole. A reply counts only if its raw output shows the text. */
@@ -73,7 +68,7 @@ export async function tryHazards(server: Server, client: Client, limits: Inspect
   await client.each(jobs, async ({ trial, stream }) => {
     const { hazard, thinking, text, harms } = trial;
     const variant = variantOf(callsArrive ? ONE_CALL : PLAIN, { api: "chat", stream, thinking }, limits.maxTokens);
-    const { outcome, transcript } = await server.inquire(variant, { ...diagnosticFields(stream), ...force(text) });
+    const { outcome, transcript } = await server.inquire(variant, force(text));
     if (outcome !== "completed" || !transcript || !wasSaid(trial, transcript)) unsaid.add(hazard);
     else if (!evidence.hazards.get(hazard)?.isPresent)
       evidence.hazards.set(hazard, { isPresent: harms(transcript), transcript });

@@ -42,6 +42,7 @@ function withDropped(symptoms: Symptom[], transcript: Transcript): Symptom[] {
 export function observe(
   delivery: Delivery,
   request: Pick<Observation, "scenario" | "stream" | "thinking">,
+  showsRawOutput: boolean,
   ignores: (kind: Kind, report: Report) => boolean,
 ): Observation[] {
   if ("cause" in delivery) {
@@ -53,7 +54,7 @@ export function observe(
   return judgement.reports.map((report, at) => {
     const { api, choice, stream, outcome, anomalies, transitions } = report;
     const transcript = {
-      raw: judgement.reports.length === 1 ? rawOutputOf(body) : "",
+      raw: showsRawOutput && judgement.reports.length === 1 ? rawOutputOf(body) : "",
       reasoning: judgement.textOf(choice, "reasoning"),
       content: judgement.textOf(choice, "content"),
       calls: judgement.textOf(choice, "tool_call"),

@@ -13,6 +13,8 @@ const MOST_BY_DEFAULT = 20;
 /** An undecided scenario gets `ROUND` more requests at a time. */
 const ROUND = 16;
 const ROUNDS = 4;
+/** Once the run fails, further requests can only add detail. */
+const ROUNDS_IF_FAILING = 2;
 const SCENARIOS_IN_A_ROUND = 5;
 export const MAX_FURTHER = ROUND * ROUNDS * SCENARIOS_IN_A_ROUND;
 
@@ -38,7 +40,8 @@ export async function sample(
   await run(firstPass(variantCounts, count), count * variantCounts.reduce((sum, variants) => sum + variants, 0));
   for (let round = 0; ; round++) {
     const ruling = rule();
-    if (round === ROUNDS || ruling.undecided.length === 0) return ruling;
+    const rounds = ruling.failing.length > 0 ? ROUNDS_IF_FAILING : ROUNDS;
+    if (round >= rounds || ruling.undecided.length === 0) return ruling;
     const jobs = ruling.undecided
       .slice(0, SCENARIOS_IN_A_ROUND)
       .flatMap((scenario) =>

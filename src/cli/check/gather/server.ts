@@ -4,6 +4,7 @@ import type { Ignorer } from "../../../watch/models.js";
 import type { Json } from "../../../wire/json.js";
 import type { Delivery, Sendable, Sender } from "../../endpoint/send.js";
 import { COMPOSERS } from "../../spelling/index.js";
+import { enginesAt } from "../engines/index.js";
 import type { Observation, ServerEvidence } from "../evidence.js";
 import type { Address } from "./address.js";
 import { isBusy, observe } from "./observe.js";
@@ -22,7 +23,12 @@ function secondsToWait(retryAfter: string | undefined, tries: number): number {
   return Number.isNaN(asked) ? 2 ** tries / 4 : Math.max(0, asked);
 }
 
-export interface Connection {
+const rawOutputFields = (stream: boolean): Json => ({
+  logprobs: true,
+  ...(stream && { stream_options: { include_usage: true } }),
+});
+
+interface Connection {
   address: Address;
   sender: Sender;
   ignores: Ignorer;
@@ -31,8 +37,8 @@ export interface Connection {
 }
 
 export class Server {
-  /** Chat fields that ask for the raw output, for streamed requests and for whole ones, once the server has taken them. */
-  readonly diagnostics = new Map<boolean, Json>();
+  /** The values of `stream` with which scenarios ask for the raw output. */
+  asksRawOutput: boolean[] = [];
   private readonly sendables = new Map<Variant, Sendable>();
   /** For each thinking switch, how many of its spellings the first scenario showed to be refused. */
   private readonly refusedSpellings = new Map<string, number>();
@@ -61,18 +67,24 @@ export class Server {
     return observations;
   }
 
-  /** A request that only gathers evidence. */
-  async inquire(variant: Variant, fields: Json): Promise<Observation> {
-    const [observation] = await this.send(this.sendableOf(variant, fields), variant, -1);
-    return observation as Observation;
+  /** A chat request that only gathers evidence. By default it asks for the raw output. */
+  async inquire(variant: Variant, fields: Json = {}, withRawOutput = true): Promise<Observation> {
+    const sendable = this.sendableOf(variant, { ...(withRawOutput && rawOutputFields(variant.stream)), ...fields });
+    return (await this.send(sendable, variant, -1))[0] as Observation;
   }
 
-  /** Its last spelling has no diagnostic field, so that none can be the reason why a scenario is refused. */
+  /** Whether `logprobs` are the model's raw output, as far as the server is known. */
+  showsRawOutput(stream: boolean): boolean {
+    const { identity, fingerprint } = this.evidence;
+    return enginesAt(identity.engine, fingerprint).every((engine) => engine.showsRawOutput?.(stream) ?? true);
+  }
+
+  /** Its last spelling does not ask for the raw output, so that this cannot be why a scenario is refused. */
   private scenarioSendable(variant: Variant): Sendable {
-    const fields = this.diagnostics.get(variant.stream);
-    const sendable = this.sendableOf(variant, fields);
-    if (fields) sendable.calls.push(...this.sendableOf(variant).calls.slice(0, 1));
-    return sendable;
+    const plain = this.sendableOf(variant);
+    if (!this.asksRawOutput.includes(variant.stream)) return plain;
+    const { calls } = this.sendableOf(variant, rawOutputFields(variant.stream));
+    return { api: plain.api, calls: [...calls, ...plain.calls.slice(0, 1)] };
   }
 
   private sendableOf(variant: Variant, fields: Json = {}): Sendable {
@@ -93,8 +105,8 @@ export class Server {
     const [report] = "judgement" in delivery ? delivery.judgement.reports : [];
     evidence.servedModel ||= report?.model ?? "";
     evidence.fingerprint ||= report?.fingerprint ?? "";
-    if (report?.thinking === "default" && thinking !== "default") evidence.dropped.add("thinking switch");
-    return observe(delivery, { scenario, stream, thinking }, (kind, { model }) =>
+    if (report?.thinking === "default" && thinking !== "default") evidence.refusedFields.add("thinking switch");
+    return observe(delivery, { scenario, stream, thinking }, this.showsRawOutput(stream), (kind, { model }) =>
       connection.ignores(kind, [model, evidence.model]),
     );
   }

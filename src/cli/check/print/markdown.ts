@@ -43,8 +43,7 @@ function describeFinding({ kind, scenarios, worst, conditions, share, baseline, 
   return `**${kind}**${leaked} in ${where}: ${kind.endsWith("_calls") ? "no call in " : ""}${rate}`;
 }
 
-function explain({ summary, advice, findings }: Explanation): string[] {
-  const transcript = findings.find((finding) => finding.transcript)?.transcript;
+function explain({ summary, advice, findings, transcript }: Explanation): string[] {
   const examples = findings.find((finding) => finding.examples.length > 0)?.examples ?? [];
   const details = [
     ...(transcript ? sideBySide(transcript) : examples.map((example) => `Seen: ${quote(example)}`)),
@@ -68,7 +67,7 @@ function hazardLines({ hazards }: ServerEvidence): string[] {
     ...sideBySide(transcript).map((line) => `  - ${line}`),
   ]);
   return [
-    `Forced texts brought out ${present.length} of the ${plural(hazards.size, "hazard")} tried.`,
+    `Hazards, which wait for an unlucky text: ${present.length} found, of ${hazards.size} tried.`,
     "",
     ...(lines.length > 0 ? [...lines, ""] : []),
   ];
@@ -130,7 +129,8 @@ export function asMarkdown(run: CheckRun, diagnosis: Diagnosis): string[] {
     ...(fix ? [describeFix(fix, server), ""] : []),
     ...explanations.flatMap((explanation) => [...explain(explanation), ""]),
     ...(notes.length > 0 ? ["Notes:", "", ...notes.map((note) => `- ${note}`), ""] : []),
-    ...hazardLines(server),
+    // The fix changes the parsers, and with them the hazards.
+    ...(fix ? [] : hazardLines(server)),
     ...scenarioTable(rows),
     ...(baselineScore ? comparison([score, baselineScore]) : []),
     `Parsewatch ${VERSION} checked ${describeServer(server)}, on the ${api} API.`,
