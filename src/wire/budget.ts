@@ -1,6 +1,10 @@
 import { MAX_BYTES, tooLarge, Unreadable } from "./limits.js";
 
+/** How far the replies that repair has admitted may take the budget past its limit. */
+const OVERDRAFT = 1.5;
+
 let used = 0;
+let ceiling = 1;
 
 /** The one allowance that every buffer in the process draws on. */
 export const budget = {
@@ -9,12 +13,16 @@ export const budget = {
   },
   /** `share` is how full the budget may get on this caller's account, so that extras give way to watching. */
   hasRoom: (bytes: number, share: number) => used + bytes <= MAX_BYTES.budget * share,
-  reserve(bytes: number, share = 1): void {
+  reserve(bytes: number, share = ceiling): void {
     if (!budget.hasRoom(bytes, share)) throw new Unreadable("the process's buffer budget is full", "memory");
     used += bytes;
   },
   release(bytes: number): void {
     used -= bytes;
+  },
+  /** While it is on, a caller that names no share may pass the limit. It must be off again before any `await`. */
+  overdraw(isOn: boolean): void {
+    ceiling = isOn ? OVERDRAFT : 1;
   },
 };
 
@@ -28,7 +36,7 @@ export class ByteStore {
   constructor(
     private readonly what: string,
     private readonly limit: number,
-    private readonly share = 1,
+    private readonly share?: number,
   ) {}
 
   append(bytes: Uint8Array): void {
