@@ -6,15 +6,14 @@ import type { Head } from "../watch/source.js";
 
 const CHECKSUMS = ["etag", "content-md5", "digest", "content-digest", "repr-digest"];
 
-/** For a fetched body that has changed, or still may. `length` is its own, if all of it is known. */
-export function withoutStale(given: Headers, length: number | undefined): Headers {
-  const headers = new Headers(given);
-  for (const name of CHECKSUMS) headers.delete(name);
-  // Under an encoding, which fetch has undone, the length is that of other bytes.
-  const keepsLength = length !== undefined && headers.has("content-length") && !headers.has("content-encoding");
-  if (keepsLength) headers.set("content-length", String(length));
-  else headers.delete("content-length");
-  return headers;
+/** For an upstream's body that has changed, or still may. `length` is its own, if all of it is known. */
+export function withoutStale(headers: [string, string][], length: number | undefined): [string, string][] {
+  // Under an encoding, which has been undone, the length is that of other bytes.
+  const keepsLength = length !== undefined && !headers.some(([name]) => name.toLowerCase() === "content-encoding");
+  return headers.flatMap(([name, value]): [string, string][] => {
+    if (name.toLowerCase() === "content-length") return keepsLength ? [[name, String(length)]] : [];
+    return CHECKSUMS.includes(name.toLowerCase()) ? [] : [[name, value]];
+  });
 }
 
 /** The head of a Node response that is being mended. */

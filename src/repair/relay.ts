@@ -1,213 +1,330 @@
-import { isSpanContextValid, trace } from "@opentelemetry/api";
+// Takes a request's tries from the upstream to the client, one after another. It knows neither fetch nor sockets.
+import { isSpanContextValid, type SpanContext, trace } from "@opentelemetry/api";
 import type { Treatment } from "../detect/report.js";
-import type { Call } from "../hosts/fetch/call.js";
-import { headOf } from "../hosts/fetch/response.js";
-import type { Feed } from "../hosts/fetch/stream.js";
-import { watchResponse } from "../hosts/fetch/watch.js";
-import { isSuccess } from "../watch/source.js";
+import { type Head, isSuccess, type Source } from "../watch/source.js";
+import type { InputEnd } from "../wire/events.js";
+import { type Framing, isStreamType } from "../wire/sniff.js";
 import type { Job, Mending } from "./mending.js";
-import type { Resender } from "./retry/resend.js";
-import type { Retrier } from "./retry/retrier.js";
-import { Attempt } from "./stream/attempt.js";
+import { RANK } from "./retry/ranking.js";
+import { type Judgement, Retrier } from "./retry/retrier.js";
+import { Attempt, type RetryContext } from "./stream/attempt.js";
 import { Outlet } from "./stream/outlet.js";
 
-export interface Retrying {
-  retrier: Retrier;
-  resender: Resender;
+export interface Failure {
+  error: unknown;
 }
 
-interface Try {
+export interface BodyListener {
+  /** The bytes are the listener's to keep. */
+  onChunk(bytes: Buffer): void;
+  onEnd(how: InputEnd, failure?: Failure): void;
+}
+
+/** One reply of the upstream's. Its listener is never called from inside one of these methods. */
+export interface UpstreamReply {
+  source: Source;
+  head: Head;
+  /** The body starts out paused. */
+  listen(listener: BodyListener): void;
+  resume(): void;
+  pause(): void;
+  /** Closes the connection, unless the body has ended. */
+  close(): void;
+}
+
+export interface Downstream<Reply> {
+  /** `changed` is given if the body is not, or may not be, that of `reply`. It has the length, if that is known. */
+  head(reply: Reply, changed: { length?: number } | undefined): void;
+  /** False pauses the relay until its `resume`. */
+  write(pieces: Buffer[]): boolean;
+  end(failure: Failure | undefined): void;
+}
+
+export interface Resend<Reply> {
+  /** It goes to another upstream than the first try did. */
+  failsOver: boolean;
+  send(signal: AbortSignal): Promise<Reply>;
+}
+
+interface Try<Reply> {
+  reply: Reply;
   attempt: Attempt;
   treatments: Map<number, Treatment>;
-  response: Response;
-  reader: ReadableStreamDefaultReader<Uint8Array>;
+  judgement?: Judgement;
+  /** How its input ended. */
+  end?: { how: InputEnd; failure?: Failure };
+  /** Makes it the try by which the request is counted. */
+  markDelivered?: () => void;
 }
 
-const ignore = () => undefined;
+/** A stall is looked for this many times in `stallMs`, so it is found at most a quarter late. */
+const STALL_CHECKS = 4;
 
-/** Reads fetched replies through repair, one try after another, as fast as its caller reads the result. */
-export class Relay implements Feed {
-  readonly outlet: Outlet;
-  private isDone = false;
-  private current: Try;
-  /** What the client gets if the current try comes to nothing. */
-  private rejected: Try | undefined;
+export class Relay<Reply extends UpstreamReply> {
+  private readonly outlet: Outlet;
+  private readonly retrier: Retrier | undefined;
+  private readonly streams: boolean;
+  private current: Try<Reply>;
+  /** The best try that has been set aside. */
+  private best: Try<Reply> | undefined;
+  private tries = 0;
+  private framing: Framing | undefined;
+  /** Set while a retry waits for its head. */
+  private resending: AbortController | undefined;
   private out: Buffer[] = [];
-  private failure: { error: unknown } | undefined;
-  private isReading = false;
-  private wake: () => void = ignore;
-  /** Ends a later try. The first is the caller's own to abort. */
-  private aborter: AbortController | undefined;
+  private client: "awaitsHead" | "reading" | "paused" | "done" = "awaitsHead";
+  private stall: { timer: NodeJS.Timeout; textFrames?: number; checks: number } | undefined;
 
+  /** Nothing happens before `start`. */
   constructor(
     private readonly mending: Mending,
     private readonly job: Job,
-    private readonly first: Call,
-    response: Response,
-    private readonly retrying: Retrying | undefined,
+    private readonly first: Reply,
+    private readonly downstream: Downstream<Reply>,
+    private readonly resend: Resend<Reply>,
   ) {
-    this.outlet = new Outlet(job.writer, (bytes) => {
-      this.out.push(bytes);
-      this.wake();
-    });
-    this.current = this.begin(first, response);
+    const { retry } = mending;
+    this.streams = job.request.stream || isStreamType(first.head.header("content-type"));
+    this.outlet = new Outlet(job.writer, (bytes) => this.out.push(bytes));
+    this.retrier = retry && job.mayRetry ? new Retrier(mending, retry, job, first.source, resend.failsOver) : undefined;
+    this.current = this.tryOf(first);
   }
 
-  /** The reply whose body the client is getting. */
-  get response(): Response {
-    return this.current.response;
+  start(): void {
+    const stallMs = this.streams && this.retrier?.options.stallMs;
+    if (stallMs)
+      this.stall = { timer: setInterval(() => this.checkStall(), stallMs / STALL_CHECKS).unref(), checks: 0 };
+    this.listen(this.current);
   }
 
-  /** Reads on until a whole reply's body is all there, or until whitespace that keeps it alive has come. */
-  async readWhole(): Promise<void> {
-    await this.ready();
-    const early = this.out.splice(0);
-    // Its last frame is known before the end of its bytes is.
-    if (this.current.attempt.reader.ended) await this.ready();
-    this.out.unshift(...early);
+  /** The client can take more. */
+  resume(): void {
+    if (this.client !== "paused") return;
+    this.client = "reading";
+    if (!this.resending) this.current.reply.resume();
   }
 
-  get isComplete(): boolean {
-    return this.isDone && this.failure === undefined;
-  }
-
-  /** Resolves when `next` has something to give. */
-  private async ready(): Promise<void> {
-    while (this.out.length === 0 && !this.isDone) {
-      this.startReading();
-      await new Promise<void>((resolve) => {
-        this.wake = resolve;
-      });
-    }
-  }
-
-  /** How many bytes `next` has to give. */
-  get length(): number {
-    return this.out.reduce((sum, { length }) => sum + length, 0);
-  }
-
-  async next(): Promise<Uint8Array | undefined> {
-    await this.ready();
-    if (this.out.length === 0 && this.failure) throw this.failure.error;
-    if (this.out.length === 0) return undefined;
-    // A buffer of its own, which a byte stream may take away.
-    const bytes = new Uint8Array(this.length);
-    this.out.splice(0).reduce((at, piece) => at + piece.copy(bytes, at), 0);
-    return bytes;
-  }
-
-  async cancel(reason?: unknown): Promise<void> {
+  /** The client has gone. `failure` is what a caller that is still waiting gets. */
+  leave(failure?: Failure): void {
     this.out = [];
-    this.stop(undefined);
-    await this.current.reader.cancel(reason);
+    this.finish(undefined, failure);
   }
 
-  private begin({ source }: Call, response: Response): Try {
-    const { mending, job, retrying, rejected, first } = this;
+  private tryOf(reply: Reply): Try<Reply> {
+    const { source, head } = reply;
     const treatments = new Map<number, Treatment>();
-    const referee = retrying?.retrier.nextReferee(source, rejected?.attempt.reader.framing);
-    source.route.response = response;
     source.treatments = () => treatments;
-    if (referee) {
-      // With no span around the call, only the first try's own can hold the tries in one trace.
-      const parent = trace.getSpanContext(first.source.context);
-      const onSpan = (span: Parameters<typeof isSpanContextValid>[0]) => {
-        if (!parent || !isSpanContextValid(parent)) first.source.context = trace.setSpanContext(source.context, span);
-      };
-      source.retry = { try: referee.number, onSpan };
-    }
-    const attempt = new Attempt(mending, job, source, headOf(response), this.outlet, treatments, referee);
-    const reader = (response.body as ReadableStream<Uint8Array>).getReader();
-    // The call may be aborted while nobody reads.
-    reader.closed.catch(() => {
-      if (!this.isDone && this.current.attempt === attempt) this.startReading();
-    });
-    return { attempt, treatments, response, reader };
-  }
-
-  private startReading(): void {
-    if (this.isReading) return;
-    this.isReading = true;
-    void this.read()
-      .catch((error: unknown) => this.stop(undefined, { error }))
-      .then(() => {
-        this.isReading = false;
-        this.wake();
+    const number = ++this.tries;
+    const context = this.retrier && this.contextOf(this.retrier, number, source);
+    let markDelivered: (() => void) | undefined;
+    if (context) {
+      const delivered = new Promise<void>((resolve) => {
+        markDelivered = resolve;
       });
+      source.retry = { try: number, onSpan: (span) => this.shareTrace(span), delivered };
+    }
+    const attempt = new Attempt(this.mending, this.job, source, head, this.outlet, treatments, context, () =>
+      this.advance(),
+    );
+    return { reply, attempt, treatments, markDelivered };
   }
 
-  private async read(): Promise<void> {
-    const { attempt, reader } = this.current;
-    let failure: Relay["failure"];
-    const { done, value } = await reader.read().catch((error: unknown) => {
-      failure = { error };
-      return { done: true, value: undefined };
+  private contextOf(retrier: Retrier, number: number, source: Source): RetryContext {
+    return {
+      number,
+      framing: this.framing,
+      holdMs: retrier.options.holdMs ?? 0,
+      countsText: Boolean(retrier.options.stallMs),
+      isFaulty: (planner, ending) => retrier.retriedKinds(planner, ending).length > 0,
+      judge: (planner, ending, isReplaceable) => {
+        const judgement = retrier.judge(planner, ending, source, isReplaceable);
+        this.current.judgement = judgement;
+        return judgement.retries || (isReplaceable && this.isOutranked(this.current));
+      },
+    };
+  }
+
+  /** With no span around the call, only the first try's own can hold the tries in one trace. */
+  private shareTrace(span: SpanContext): void {
+    const { source } = this.first;
+    const parent = trace.getSpanContext(source.context);
+    if (!parent || !isSpanContextValid(parent)) source.context = trace.setSpanContext(source.context, span);
+  }
+
+  private isOutranked({ judgement }: Try<Reply>): boolean {
+    return (judgement?.rank ?? RANK.unusable) < (this.best?.judgement?.rank ?? RANK.unusable);
+  }
+
+  private listen(one: Try<Reply>): void {
+    const { reply, attempt } = one;
+    const isWanted = () => attempt.state !== "aside" && attempt.state !== "closed";
+    reply.listen({
+      onChunk: (bytes) => {
+        if (!isWanted()) return;
+        attempt.write(bytes);
+        this.advance();
+      },
+      onEnd: (how, failure) => {
+        if (!isWanted()) return;
+        one.end = { how, failure };
+        attempt.end(how);
+        this.advance();
+      },
     });
-    if (value !== undefined && !this.isDone)
-      attempt.write(Buffer.from(value.buffer, value.byteOffset, value.byteLength));
-    if (this.isDone) return;
-    if (failure && this.retrying?.resender.signal?.aborted) this.stop(undefined, failure);
+    // A whole reply's head waits for its body, so that it can be true of it.
+    if (this.streams && isSuccess(reply.head.status)) this.sendHead({});
+    if (this.client === "awaitsHead" || this.client === "reading") reply.resume();
+  }
+
+  /** Acts on the state that the current try has come to, and sends what there is to send. */
+  private advance(): void {
+    if (this.client === "done") return;
+    if (this.resending && this.mending.isShuttingDown) this.fallBack();
+    else if (!this.resending && this.current.attempt.state === "aside") this.replace();
+    const { attempt, end, reply } = this.current;
+    const { state } = attempt;
+    if (state !== "open" && state !== "aside") this.choose(this.current);
+    if (state === "ended") this.finish(false);
+    else if (end && state !== "aside") this.finish(false, end.failure);
+    // A whole reply's last frame is known before the end of its bytes is. Whitespace that keeps it alive does not wait.
+    else if (this.out.length > 0 && !(this.client === "awaitsHead" && attempt.reader.ended)) {
+      this.sendHead(isSuccess(reply.head.status) ? {} : undefined);
+      if (this.flush() || attempt.awaitsEndMark || this.client !== "reading") return;
+      this.client = "paused";
+      reply.pause();
+    }
+  }
+
+  private replace(): void {
+    const one = this.current;
+    this.closeUpstream(one);
+    one.end = { how: "left" };
+    if (isSuccess(one.reply.head.status)) this.framing ??= one.attempt.reader.framing;
+    if (this.isOutranked(one)) one.attempt.close();
     else {
-      if (done) attempt.end(failure !== undefined);
-      if (attempt.state === "rejected" || attempt.state === "cut") await this.retry(!done || failure !== undefined);
-      else if (attempt.state === "lost") this.giveRejected();
-      else if (done) this.stop(false, failure, failure !== undefined);
-      // A client may stop reading at the end mark.
-      else if (attempt.state === "passing") this.rejected?.attempt.close();
+      this.best?.attempt.close();
+      this.best = one;
     }
+    this.current = this.best ?? one;
+    if (one.judgement?.retries) void this.askAgain();
+    else this.fallBack();
   }
 
-  private async retry(isCutShort: boolean): Promise<void> {
-    const { resender } = this.retrying as Retrying;
-    const { signal } = resender;
-    this.drop(this.current, isCutShort);
-    this.rejected?.attempt.close();
-    this.rejected = this.current;
-    this.aborter?.abort();
-    const aborter = new AbortController();
-    this.aborter = aborter;
-    signal?.addEventListener("abort", () => aborter.abort(signal.reason), { signal: aborter.signal });
+  private async askAgain(): Promise<void> {
+    const resending = new AbortController();
+    this.resending = resending;
+    this.restartStall();
+    // A retry that cannot be sent, or gets no head, only costs the client its chance of a better reply.
+    const reply = await this.resend.send(resending.signal).catch(() => undefined);
     try {
-      signal?.throwIfAborted();
-      const { call, response } = await resender.send(aborter.signal);
-      if (!this.isDone && isSuccess(response.status) && response.body) {
-        this.current = this.begin(call, response);
-        return;
-      }
-      // An error that blames the engine's parser still counts.
-      if (!this.isDone) await watchResponse(this.mending.setup, call, response).body?.cancel();
-      else await response.body?.cancel();
-      call.release();
+      if (resending.signal.aborted) return reply?.close();
+      this.resending = undefined;
+      if (reply) return this.begin(reply);
     } catch (error) {
-      if (signal?.aborted) this.stop(undefined, { error });
+      this.mending.fault(error);
+      reply?.close();
     }
-    if (!this.isDone) this.giveRejected();
+    this.fallBack();
+    this.advance();
   }
 
-  private giveRejected(): void {
-    const { rejected } = this;
-    this.drop(this.current, true);
-    if (rejected) this.current = rejected;
-    rejected?.attempt.resume();
-    this.retrying?.retrier.fellBack(rejected?.treatments.get(0));
-    this.stop(false);
+  private begin(reply: Reply): void {
+    this.current = this.tryOf(reply);
+    // The head of this reply may go out at any time, and an error status cannot follow it.
+    if (isSuccess(reply.head.status) && this.best && !isSuccess(this.best.reply.head.status)) this.choose(undefined);
+    this.restartStall();
+    this.listen(this.current);
   }
 
-  private drop({ attempt, reader }: Try, aborted: boolean): void {
-    attempt.watch.end(aborted);
-    reader.cancel().catch(ignore);
+  /** Gives the client the best try that was set aside. */
+  private fallBack(): void {
+    this.resending?.abort();
+    this.resending = undefined;
+    const { attempt, treatments, judgement } = this.current;
+    attempt.resume();
+    // It was counted as it came, before it was mended.
+    const treatment = treatments.get(0);
+    if (judgement && treatment) this.mending.setup.recorder.treated(judgement.labels, treatment);
+  }
+
+  /** Lets go of the try that was kept. The client gets `chosen`, if it is known yet. */
+  private choose(chosen: Try<Reply> | undefined): void {
+    if (this.best !== chosen) this.best?.attempt.close();
+    this.best = undefined;
+    if (chosen?.markDelivered === undefined) return;
+    chosen.markDelivered();
+    chosen.markDelivered = undefined;
+  }
+
+  private restartStall(): void {
+    if (this.stall) this.stall.textFrames = undefined;
+  }
+
+  /** Time in which the client was not reading does not count. */
+  private checkStall(): void {
+    const { stall, current } = this;
+    const textFrames = this.resending ? 0 : current.attempt.textFrames;
+    if (stall === undefined || textFrames === undefined || this.client === "paused") return;
+    stall.checks = textFrames === stall.textFrames ? stall.checks + 1 : 0;
+    stall.textFrames = textFrames;
+    if (stall.checks < STALL_CHECKS) return;
+    if (this.resending) this.fallBack();
+    else {
+      current.end = { how: "broke" };
+      current.attempt.end("stalled");
+    }
+    this.advance();
+  }
+
+  private sendHead(changed: { length?: number } | undefined): void {
+    if (this.client !== "awaitsHead") return;
+    this.client = "reading";
+    this.downstream.head(this.current.reply, changed);
+  }
+
+  private flush(): boolean {
+    const { out } = this;
+    this.out = [];
+    return out.length === 0 || this.downstream.write(out);
+  }
+
+  private closeUpstream({ attempt, reply, end }: Try<Reply>): void {
+    attempt.watch.end(end?.how ?? "left");
+    reply.close();
   }
 
   /** `recovered` is how a retry that is still under way turned out. */
-  private stop(recovered: false | undefined, failure?: Relay["failure"], aborted = true): void {
+  private finish(recovered: false | undefined, failure?: Failure): void {
+    if (this.client === "done") return;
+    const length = this.out.reduce((sum, piece) => sum + piece.length, 0);
+    this.sendHead(failure ? {} : this.outlet.changed ? { length } : undefined);
     if (this.isDone) return;
-    this.isDone = true;
-    this.failure = failure;
-    this.retrying?.retrier.settle(recovered);
+    this.client = "done";
+    this.flush();
+    this.downstream.end(failure);
+    this.retrier?.settle(recovered);
+    this.resending?.abort();
+    clearInterval(this.stall?.timer);
+    // A client that leaves before a retry has committed was hurt by the try that called for it.
+    const counted = this.best ?? this.current;
+    this.choose(counted);
+    counted.attempt.close();
     this.current.attempt.close();
-    this.current.attempt.watch.end(aborted);
-    this.rejected?.attempt.close();
-    this.aborter?.abort();
-    this.wake();
+    this.closeUpstream(this.current);
   }
+
+  /** The client may leave inside any call to it. */
+  private get isDone(): boolean {
+    return this.client === "done";
+  }
+}
+
+/** Describes another try of the same request. It shares the first try's trace. */
+export function sourceOfRetry(first: Source, url = first.route.url): Source {
+  return {
+    ...first,
+    startTime: Date.now(),
+    clockAtStart: performance.now(),
+    route: { url, headers: first.route.headers },
+  };
 }

@@ -1,15 +1,18 @@
 // Puts repair between a handler and its Node response.
 import type { ServerResponse } from "node:http";
 import { headOf, payloadOf } from "../hosts/node/headers.js";
-import { type Method, methodOf, onceClosed } from "../hosts/node/hooks.js";
+import { hasClientLeft, type Method, methodOf, onceClosed } from "../hosts/node/hooks.js";
+import { type Middleware, middlewareOf } from "../hosts/node/middleware.js";
 import { type Match, type Tap, tapResponse } from "../hosts/node/tap.js";
 import { ByteStore } from "../wire/budget.js";
+import type { InputEnd } from "../wire/events.js";
 import { MAX_BYTES } from "../wire/limits.js";
 import { codingOf, isEncoded, isStreamType } from "../wire/sniff.js";
 import { mendCompressed } from "./compressed.js";
 import { NodeHead } from "./head.js";
-import { type Mending, mendsApi, SHARE } from "./mending.js";
+import { type Mending, mendsApi } from "./mending.js";
 import { Attempt } from "./stream/attempt.js";
+import { asAdmitted } from "./stream/memory.js";
 import { Outlet } from "./stream/outlet.js";
 
 const WRAPPED = ["writeHead", "flushHeaders", "write", "end", "destroy"] as const;
@@ -24,8 +27,11 @@ function bytesOf(payload: Uint8Array | string): Buffer {
   return isBuffer(payload) ? payload : Buffer.from(payload.buffer, payload.byteOffset, payload.byteLength);
 }
 
+export const mendingMiddleware = (mending: Mending): Middleware =>
+  middlewareOf(mending.setup, (_setup, match) => rewriteResponse(mending, match));
+
 /** Never throws. */
-export function rewriteResponse(mending: Mending, match: Match): void {
+function rewriteResponse(mending: Mending, match: Match): void {
   let rewriter: Rewriter | undefined;
   try {
     if (mendsApi(match.api)) rewriter = new Rewriter(mending, match.route.res);
@@ -48,7 +54,7 @@ class Rewriter {
   private encoding = "";
   private streams = false;
   private head: NodeHead | undefined;
-  private readonly body = new ByteStore("a reply to repair", MAX_BYTES.reply, SHARE);
+  private readonly body = new ByteStore("a reply to repair", MAX_BYTES.reply);
   /** What the outlet has sent during this write. Undefined between writes. */
   private out: Buffer[] | undefined;
 
@@ -69,20 +75,24 @@ class Rewriter {
     methods.destroy = (...args) => {
       // The upstream died. What was held back would have reached the client by now.
       if (this.mode !== "pass" && !res.destroyed) {
-        this.sendNow(this.stop(this.collect(() => this.attempt?.end(true))));
+        this.sendNow(this.stop(this.collect(() => this.attempt?.end(this.unlessLeft("broke")))));
         res.socket?.uncork();
       }
       return destroy.apply(res, args);
     };
     onceClosed(res.req, res, () => {
       this.attempt?.close();
-      this.attempt?.watch.end(true);
+      this.attempt?.watch.end(this.unlessLeft("broke"));
       this.stop([]);
     });
   }
 
   private get holdsHead(): boolean {
     return this.head?.isHeld === true;
+  }
+
+  private unlessLeft(how: InputEnd): InputEnd {
+    return hasClientLeft(this.res.req, this.res) ? "left" : how;
   }
 
   private writeHead(args: unknown[]): unknown {
@@ -113,11 +123,12 @@ class Rewriter {
     this.readHead([]);
     if (this.mode === "pass") return this.inner.end.apply(this.res, args);
     const fed = last === undefined ? [] : this.feed(bytesOf(last));
-    const rest = this.mode === "compressed" ? [this.mendWhole()] : this.collect(() => this.attempt?.end(false));
+    const how = this.unlessLeft("ended");
+    const rest = this.mode === "compressed" ? [this.mendWhole()] : this.collect(() => this.attempt?.end(how));
     const out = Buffer.concat([...fed, this.stop(rest, fed.length === 0)]);
     const callback = args.find((arg) => typeof arg === "function");
     const result = this.inner.end.call(this.res, out.length > 0 ? out : undefined, undefined, callback);
-    this.attempt?.watch.end(false);
+    this.attempt?.watch.end(how);
     return result;
   }
 
@@ -129,7 +140,7 @@ class Rewriter {
       if (tap === undefined || res.headersSent) return;
       const head = headOf(res, args);
       tap.exchange.findBody();
-      const job = mending.jobFor(tap.source, head);
+      const job = mending.jobFor(tap.source, head, false);
       if (job === undefined) return;
       this.encoding = head.header("content-encoding");
       this.streams = job.request.stream || isStreamType(head.header("content-type"));
@@ -168,9 +179,9 @@ class Rewriter {
   private hold(pieces: Buffer[]): Buffer[] {
     for (const [at, bytes] of pieces.entries()) {
       try {
-        this.body.append(bytes);
+        asAdmitted(() => this.body.append(bytes));
       } catch (error) {
-        if (this.mode === "compressed" || this.attempt?.state === "mending") this.mending.fault(error);
+        if (this.mode === "compressed" || this.attempt?.state === "committed") this.mending.fault(error);
         const rest = this.collect(() => this.mode === "mend" && this.attempt?.stopMending());
         const mode = this.mode === "mend" ? "mend" : "pass";
         const held = this.stop([...pieces.slice(at), ...rest], false);
@@ -198,7 +209,7 @@ class Rewriter {
       Buffer.concat(
         this.collect(() => {
           this.attempt?.write(plain);
-          this.attempt?.end(false);
+          this.attempt?.end("ended");
         }),
       );
     try {

@@ -3,7 +3,7 @@ import { type IncomingMessage, request, type ServerResponse } from "node:http";
 import { buffer, json, text } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { mendsApi } from "../../src/repair/repairer.js";
+import { mendsApi } from "../../src/repair/mending.js";
 import { freePort, open, post, send, serve, sumOf, until } from "../support/gateway.js";
 import { cli, startProxy } from "../support/processes.js";
 import {

@@ -2,9 +2,10 @@
 import { type IncomingMessage, type ServerResponse, validateHeaderName, validateHeaderValue } from "node:http";
 import { pairsOf } from "../../hosts/node/headers.js";
 import { reasonOf } from "../errors.js";
+import { isHopByHop } from "./upstream.js";
 
-/** These describe the upstream's connection, not the client's. */
-const HOP_BY_HOP = /^(?:connection|keep-alive|trailer|transfer-encoding)$/i;
+/** Node frames the client's reply anew. */
+const FRAMING = /^(?:trailer|transfer-encoding)$/i;
 
 function failureOf(error: unknown): string {
   const message = `The upstream did not answer: ${reasonOf(error)}`;
@@ -22,7 +23,9 @@ export const rawBadGateway = (error: unknown) =>
 
 /** False if the head cannot be sent, in which case the client has had a 502. */
 export function relayHead(res: ServerResponse, status: number, phrase: string, all: [string, string][]): boolean {
-  const headers = all.filter(([name]) => !HOP_BY_HOP.test(name));
+  const connection = all.filter(([name]) => name.toLowerCase() === "connection").map(([, value]) => value);
+  const isOfConnection = isHopByHop(connection.join());
+  const headers = all.filter(([name]) => !FRAMING.test(name) && !isOfConnection(name));
   // Node reads heads that it refuses to write. Found later, inside the pipe, that would end the process.
   try {
     if (status < 200) throw new Error(`its status was ${status}`);
@@ -40,7 +43,7 @@ export function relayHead(res: ServerResponse, status: number, phrase: string, a
   return true;
 }
 
-export const printablePhrase = (phrase = "") => phrase.replace(/[^\t -~\x80-\xff]/g, "");
+const printablePhrase = (phrase = "") => phrase.replace(/[^\t -~\x80-\xff]/g, "");
 
 export function relay(reply: IncomingMessage, res: ServerResponse): void {
   if (!relayHead(res, reply.statusCode ?? 0, reply.statusMessage ?? "", pairsOf(reply.rawHeaders))) return;

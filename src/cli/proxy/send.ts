@@ -1,80 +1,76 @@
-// The fetch that retries go through. The global one would follow redirects, give up on a reply that is silent for five
-// minutes, add headers of its own, and reuse connections that the engine is closing.
+// The requests that may be retried. They do without fetch, whose web streams would double the cost of a token, and
+// which follows redirects, gives up on a reply that is silent for five minutes, and adds headers of its own.
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { pipeline, type Readable, type Transform } from "node:stream";
+import { finished, pipeline, type Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
-import type { Fetch } from "../../hosts/fetch/call.js";
 import { pairsOf } from "../../hosts/node/headers.js";
-import { printablePhrase } from "./relay.js";
+import type { BodyListener, UpstreamReply } from "../../repair/relay.js";
+import type { Head, Source } from "../../watch/source.js";
 import type { Upstream } from "./upstream.js";
 
-const BODILESS = [204, 205, 304];
-
-/** For an upstream that compresses although it was asked not to. A fetch's bodies are plain. */
+/** For an upstream that compresses although it was asked not to. Only a plain body can be mended. */
 const DECODERS = new Map<string, () => Transform>([
   ["gzip", createUnzip],
   ["deflate", createUnzip],
   ["br", createBrotliDecompress],
 ]);
 
-/** Not `Readable.toWeb`, which reads far ahead of a slow client, and can throw once it is cancelled. */
-function webStreamOf(source: Readable): ReadableStream<Uint8Array> {
-  const chunks = source[Symbol.asyncIterator]();
-  return new ReadableStream(
-    {
-      async pull(controller) {
-        const { done, value } = await chunks.next();
-        if (done) controller.close();
-        else controller.enqueue(value);
-      },
-      cancel: () => void source.destroy(),
-    },
-    { highWaterMark: 0 },
-  );
-}
+export class NodeReply implements UpstreamReply {
+  readonly head: Head;
+  readonly phrase: string;
+  readonly headers: [string, string][];
+  private readonly body: Readable;
 
-function responseOf(reply: IncomingMessage): Response {
-  const { statusCode: status = 0, statusMessage } = reply;
-  if (status < 200 || status > 599) throw new Error(`its status was ${status}`);
-  const head = { status, statusText: printablePhrase(statusMessage), headers: new Headers(pairsOf(reply.rawHeaders)) };
-  if (BODILESS.includes(status)) {
-    reply.resume();
-    return new Response(null, head);
+  constructor(
+    readonly source: Source,
+    reply: IncomingMessage,
+  ) {
+    const decoder = DECODERS.get(reply.headers["content-encoding"]?.toLowerCase() ?? "")?.();
+    const isTrue = ([name]: [string, string]) => !decoder || !/^content-(?:encoding|length)$/i.test(name);
+    this.head = { status: reply.statusCode ?? 0, header: (name) => String(reply.headers[name.toLowerCase()] ?? "") };
+    this.phrase = reply.statusMessage ?? "";
+    this.headers = pairsOf(reply.rawHeaders).filter(isTrue);
+    // A failure of either stream reaches the listener through the decoder.
+    this.body = decoder ? pipeline(reply, decoder, () => undefined) : reply;
+    // The proxy's own callbacks read nothing else of it, and a real one is costly to make.
+    source.route.response = { headers: { get: (name: string) => this.head.header(name) || null } } as Response;
   }
-  const decoder = DECODERS.get(reply.headers["content-encoding"]?.toLowerCase() ?? "")?.();
-  if (!decoder) return new Response(webStreamOf(reply), head);
-  for (const name of ["content-encoding", "content-length"]) head.headers.delete(name);
-  // A failure of either stream reaches the reader through the decoder.
-  return new Response(webStreamOf(pipeline(reply, decoder, () => undefined)), head);
+
+  listen({ onChunk, onEnd }: BodyListener): void {
+    finished(this.body.pause().on("data", onChunk), (error) => (error ? onEnd("broke", { error }) : onEnd("ended")));
+  }
+
+  resume(): void {
+    this.body.resume();
+  }
+
+  pause(): void {
+    this.body.pause();
+  }
+
+  close(): void {
+    if (!this.body.readableEnded) this.body.destroy();
+  }
 }
 
-/** `upstreamAt` says whose connections and credentials a URL gets. */
-export function sender(upstreamAt: (url: string) => Upstream): Fetch {
-  return async (input, init = {}) => {
-    const given = input instanceof Request ? input : undefined;
-    const url = given?.url ?? String(input);
-    const { agent, auth, url: target } = upstreamAt(url);
-    const body = given ? Buffer.from(await given.arrayBuffer()) : (init.body as Uint8Array | string);
-    const headers = {
-      ...Object.fromEntries(new Headers((given ?? init).headers)),
-      "accept-encoding": "identity",
-      "content-length": Buffer.byteLength(body),
-    };
-    const signal = init.signal ?? given?.signal;
-    const options = { method: "POST", path: url.slice(target.origin.length), headers, agent, auth, signal };
-    const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-      (target.protocol === "https:" ? https : http)
-        .request(target.origin, options, resolve)
-        .on("error", reject)
-        .on("close", () => reject(new Error("it closed the connection")))
-        .end(body);
-    });
-    try {
-      return responseOf(reply);
-    } catch (error) {
-      reply.destroy();
-      throw error;
-    }
-  };
+/** `source` has the request's URL and headers. */
+export function send(upstream: Upstream, source: Source, body: Buffer, signal: AbortSignal): Promise<NodeReply> {
+  const { agent, auth, url: target } = upstream;
+  const headers = { ...source.route.headers, "accept-encoding": "identity", "content-length": body.length };
+  const options = { method: "POST", path: source.route.url.slice(target.origin.length), headers, agent, auth };
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const request = (target.protocol === "https:" ? https : http).request(target.origin, options);
+    const abort = () => request.destroy();
+    signal.addEventListener("abort", abort);
+    request
+      .once("response", (reply) => {
+        signal.removeEventListener("abort", abort);
+        resolve(new NodeReply(source, reply));
+      })
+      .on("error", reject)
+      .once("close", () => reject("it closed the connection"))
+      .end(body);
+  });
 }

@@ -6,10 +6,9 @@ const NOTHING = Buffer.alloc(0);
 
 /** The client's end of one reply, which may be made of several tries. */
 export class Outlet {
-  /** The client has not got just the bytes that came. */
-  changed = false;
-  /** Something has gone out since this was last cleared. */
-  wasUsed = false;
+  private isEdited = false;
+  private sends = 0;
+  /** The try whose frames the writer had last. */
   private source: number | undefined;
   private lastPassed: Buffer = NOTHING;
 
@@ -19,10 +18,27 @@ export class Outlet {
     private readonly sink: (bytes: Buffer) => void,
   ) {}
 
-  /** Bytes that the writer has no use for. */
-  send(bytes: Buffer): void {
-    this.wasUsed = true;
-    if (bytes.length > 0) this.sink(bytes);
+  /** The client has got something other than the bytes that came. */
+  get changed(): boolean {
+    return this.isEdited;
+  }
+
+  /** It grows whenever something goes out. */
+  get activity(): number {
+    return this.sends;
+  }
+
+  /** Whether this try's bytes, as they came, would be a valid sequel to what the client has. */
+  isInStep(source: number): boolean {
+    return source === (this.source ?? source) && this.writer.isInStep(source);
+  }
+
+  /** Bytes that the writer has no use for. `isChange`: they are ours, or out of their place. */
+  send(bytes: Buffer, isChange = false): void {
+    this.isEdited ||= isChange;
+    if (bytes.length === 0) return;
+    this.sends++;
+    this.sink(bytes);
   }
 
   /** Frames that only add to the text that is being written. */
@@ -32,9 +48,10 @@ export class Outlet {
   }
 
   write(frame: Frame, change: Change): void {
-    this.turnTo(change.source);
+    if (change.source !== (this.source ?? change.source)) this.sendMade(this.writer.interrupt(this.lastPassed));
+    this.source = change.source;
     const frames = this.writer.rewrite(frame, change);
-    if (frames.length === 1 && frames[0] === frame) this.send(frame.bytes);
+    if (frames.length === 1 && frames[0] === frame) this.send(frame.bytes, change.overtakes);
     else this.sendMade(frames);
   }
 
@@ -43,19 +60,17 @@ export class Outlet {
     this.sendMade([...this.writer.interrupt(this.lastPassed), ...this.writer.cutOff()]);
   }
 
-  keepAlive(isEventStream: boolean): void {
-    const bytes = isEventStream ? COMMENT : this.writer.heartbeat?.().bytes;
-    this.changed = true;
-    this.send(bytes ?? NOTHING);
+  /** Ends the reply in its API's error. */
+  fail(message: string): void {
+    this.sendMade(this.writer.fail(message, this.lastPassed));
   }
 
-  private turnTo(source: number): void {
-    if (source !== (this.source ?? source)) this.sendMade(this.writer.interrupt(this.lastPassed));
-    this.source = source;
+  keepAlive(isEventStream: boolean): void {
+    this.send((isEventStream ? COMMENT : this.writer.heartbeat?.().bytes) ?? NOTHING, true);
   }
 
   private sendMade(frames: Frame[]): void {
-    this.changed = true;
+    this.isEdited = true;
     for (const { bytes } of frames) this.send(bytes);
   }
 }

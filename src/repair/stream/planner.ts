@@ -47,7 +47,7 @@ export class Planner extends ReplyJudge {
 
   /** `onFault` is told of a plan that failed, and must call `stop`. */
   constructor(
-    private readonly mending: Mending & { allowsTool?(name: string): boolean },
+    private readonly mending: Mending,
     private readonly request: RequestFacts,
     elapsedMs: () => number,
     private readonly onFault: (error: unknown) => void,
@@ -165,7 +165,7 @@ export class Planner extends ReplyJudge {
       vocabulary: mending.setup.vocabulary,
       request,
       mends: (kind) => kinds.includes(kind),
-      allowsTool: (name) => mending.allowsTool?.(name) !== false,
+      allowsTool: (name) => mending.allowsTool(name),
       hasSignedReasoning: signsReasoning(request.body, this.replyId),
     };
     const plan = kinds.length > 0 || this.forRetry ? new ChoicePlan(policy, reader) : null;

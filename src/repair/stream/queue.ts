@@ -1,46 +1,44 @@
 import type { Addition } from "../../apis/writing.js";
-import type { TextField } from "../../wire/events.js";
 import type { Frame } from "../../wire/frame.js";
 import { changeOf, editOf } from "./change.js";
 import type { Outlet } from "./outlet.js";
 import type { Contents, Planner } from "./planner.js";
 
-export interface Entry {
+export interface HeldFrame {
   frame: Frame;
   contents: Contents;
   /** "blank" holds no document, as a comment does. "skimmed" only adds text. "end" is the API's end mark. */
   role: "blank" | "heartbeat" | "opener" | "skimmed" | "end" | undefined;
 }
 
+/** What the first frame in the queue waits for. */
+export type Blocker =
+  /** More text, or the end of the reply, to decide on a mend. */
+  | "plan"
+  /** The try's verdict, since it has an answer's text. */
+  | "answer"
+  /** The try's verdict, since it has a call or an ending. */
+  | "ending";
+
 /** About what the runtime adds to a frame's bytes: for any frame, and for each byte of a parsed one. */
-const ENTRY_BYTES = 400;
+const FRAME_BYTES = 400;
 const PARSED_FACTOR = 3;
 /** How many frames may stand between an answer's opener and its first text. */
 const LOOKAHEAD = 16;
 const NO_ADDITIONS: ReadonlyMap<number, Addition> = new Map();
 
-const sizeOf = ({ frame, role }: Entry) => ENTRY_BYTES + frame.bytes.length * (role === "skimmed" ? 1 : PARSED_FACTOR);
+const sizeOf = ({ frame, role }: HeldFrame) =>
+  FRAME_BYTES + frame.bytes.length * (role === "skimmed" ? 1 : PARSED_FACTOR);
 
-const isHeartbeat = ({ role }: Entry) => role === "blank" || role === "heartbeat";
+const isHeartbeat = ({ role }: HeldFrame) => role === "blank" || role === "heartbeat";
 
-const endsOrCalls = ({ contents: { calls, finishes, failed }, role }: Entry) =>
-  Boolean(calls || finishes || failed) || role === "end";
-
-/** One try's frames that have not gone out. They leave in order, each as soon as nothing can change it any more. */
+/** One try's frames that have not gone out, in order. `Attempt` says how far they may go. */
 export class Queue {
-  bytes = 0;
-  heartbeats = 0;
-  /** The client has had an answer's text, a call or an ending from here, so no other try can follow. */
-  hasCommitted = false;
-  /** What waits for retry's verdict: all that would commit, all but an answer's text, or nothing. */
-  holds: "all" | "calls" | "nothing" = "nothing";
-  /** An answer's text is waiting only because of `holds`. */
-  holdsAnswer = false;
-  /** No conclusion will come, so nothing is to wait for one. */
-  isAbandoned = false;
-  private entries: Entry[] = [];
+  private frames: HeldFrame[] = [];
   private head = 0;
-  /** How many of the last entries' bytes are still the caller's. */
+  private size = 0;
+  private heartbeats = 0;
+  /** How many of the last frames' bytes are still the caller's. */
   private borrowed = 0;
   /** A call's markup leaves a long run of frames with nothing in them. The writer sees the first, and nobody the rest. */
   private lastWasEmptied = false;
@@ -53,59 +51,60 @@ export class Queue {
   ) {}
 
   get isEmpty(): boolean {
-    return this.head === this.entries.length;
+    return this.head === this.frames.length;
   }
 
-  get isInStep(): boolean {
-    return this.outlet.writer.isInStep(this.source);
+  get bytes(): number {
+    return this.size;
   }
 
-  /** Whether frames that add plain words to this text, or with no field to a call, can go straight out. */
-  mayBeBypassed(choice: number, field: TextField | undefined): boolean {
-    if (!this.isEmpty || !this.isInStep || (field !== "reasoning" && !this.hasCommitted)) return false;
-    return field === undefined ? !this.holdsCalls(choice) : this.planner.planOf(choice)?.isCalm(field) !== false;
+  get hasHeartbeats(): boolean {
+    return this.heartbeats > 0;
   }
 
-  push(entry: Entry): void {
-    this.entries.push(entry);
+  push(held: HeldFrame): void {
+    this.frames.push(held);
     this.borrowed++;
-    this.count(entry, 1);
+    this.count(held, 1);
   }
 
   /** The caller may reuse its buffer once its write is done. */
   copyBorrowed(): void {
-    const { entries } = this;
-    for (let at = Math.max(this.head, entries.length - this.borrowed); at < entries.length; at++) {
-      const { frame } = entries[at] as Entry;
+    const { frames } = this;
+    for (let at = Math.max(this.head, frames.length - this.borrowed); at < frames.length; at++) {
+      const { frame } = frames[at] as HeldFrame;
       frame.bytes = Buffer.from(frame.bytes);
     }
     this.borrowed = 0;
   }
 
-  drain(): void {
-    for (let entry = this.entries[this.head]; entry !== undefined; entry = this.entries[this.head]) {
+  /** Sends frames until one must wait: for the verdict or a plan, for a plan alone, or for nothing. */
+  drain(waitsFor: "verdict" | "plan" | "nothing"): Blocker | undefined {
+    let blocker: Blocker | undefined;
+    for (let held = this.frames[this.head]; held !== undefined; held = this.frames[this.head]) {
       // An opener goes with the text that it opens, which may turn out to be no answer.
-      const leader = entry.role === "opener" ? this.leader() : entry;
-      if (leader === undefined || !this.isReady(leader)) break;
-      const postponed = leader !== entry && leader.contents.texts.some((piece) => editOf(this.planner, piece));
-      this.send(entry, postponed, false);
-      this.count(entry, -1);
+      const leader = held.role === "opener" ? this.leader() : held;
+      if (waitsFor !== "nothing") blocker = leader ? this.blockerOf(leader, waitsFor === "verdict") : "plan";
+      if (blocker) break;
+      const postponed = leader !== held && leader?.contents.texts.some((piece) => editOf(this.planner, piece));
+      this.send(held, postponed === true, false);
+      this.count(held, -1);
       this.head++;
     }
-    if (this.head > 0 && this.head * 2 >= this.entries.length) this.keepOnly(this.waiting);
+    if (this.head > 0 && this.head * 2 >= this.frames.length) this.keepOnly(this.waiting);
+    return blocker;
   }
 
   sendHeartbeats(): void {
     const { waiting } = this;
-    this.keepOnly(waiting.filter((entry) => !isHeartbeat(entry)));
-    this.outlet.changed = true;
-    for (const entry of waiting.filter(isHeartbeat)) {
-      this.count(entry, -1);
-      this.send(entry, false, true);
+    this.keepOnly(waiting.filter((held) => !isHeartbeat(held)));
+    for (const held of waiting.filter(isHeartbeat)) {
+      this.count(held, -1);
+      this.send(held, false, true);
     }
   }
 
-  /** A loop's calls are never sent. */
+  /** Drops the first call and all that follows it. */
   dropCalls(): void {
     const { waiting } = this;
     const first = waiting.findIndex(({ contents }) => contents.calls);
@@ -116,49 +115,41 @@ export class Queue {
   take(): Buffer[] {
     const { waiting } = this;
     this.keepOnly([]);
-    this.bytes = this.heartbeats = 0;
+    this.size = this.heartbeats = 0;
     return waiting.map(({ frame }) => frame.bytes);
   }
 
-  private get waiting(): Entry[] {
-    return this.entries.slice(this.head);
+  private get waiting(): HeldFrame[] {
+    return this.frames.slice(this.head);
   }
 
-  private keepOnly(entries: Entry[]): void {
-    this.entries = entries;
+  private keepOnly(frames: HeldFrame[]): void {
+    this.frames = frames;
     this.head = 0;
   }
 
-  private count(entry: Entry, sign: 1 | -1): void {
-    this.bytes += sign * sizeOf(entry);
-    if (isHeartbeat(entry)) this.heartbeats += sign;
+  private count(held: HeldFrame, sign: 1 | -1): void {
+    this.size += sign * sizeOf(held);
+    if (isHeartbeat(held)) this.heartbeats += sign;
   }
 
-  private leader(): Entry | undefined {
-    const ahead = this.entries.slice(this.head, this.head + LOOKAHEAD);
-    const leader = ahead.find((entry) => entry.role !== "opener" && !isHeartbeat(entry));
-    return leader ?? (this.isAbandoned || ahead.length === LOOKAHEAD ? ahead[0] : undefined);
+  private leader(): HeldFrame | undefined {
+    const ahead = this.frames.slice(this.head, this.head + LOOKAHEAD);
+    const leader = ahead.find((held) => held.role !== "opener" && !isHeartbeat(held));
+    return leader ?? (ahead.length === LOOKAHEAD ? ahead[0] : undefined);
   }
 
-  private isReady(entry: Entry): boolean {
-    const { planner, holds } = this;
-    const { texts, calls, finishes } = entry.contents;
+  private blockerOf({ contents, role }: HeldFrame, awaitsVerdict: boolean): Blocker | undefined {
+    const { planner } = this;
+    const { texts, calls, finishes, failed } = contents;
     for (const { choice, field, start, text } of texts) {
       const plan = planner.planOf(choice);
-      if (plan && start + text.length > plan.safeLength(field)) return false;
+      if (plan && start + text.length > plan.safeLength(field)) return "plan";
     }
-    if (holds !== "nothing" && endsOrCalls(entry)) return false;
-    if (holds === "all" && this.hasAnswer(entry.contents)) {
-      this.holdsAnswer = true;
-      return false;
-    }
-    if (calls?.some(({ choice }) => this.holdsCalls(choice))) return false;
-    return this.isAbandoned || (finishes?.every((choice) => planner.conclusions.has(choice)) ?? true);
-  }
-
-  private holdsCalls(choice: number): boolean {
-    const plan = this.planner.planOf(choice);
-    return plan?.holdsCalls === true && !plan.settled;
+    if (awaitsVerdict && (calls || finishes || failed || role === "end")) return "ending";
+    if (awaitsVerdict && this.hasAnswer(contents)) return "answer";
+    if (calls?.some(({ choice }) => planner.planOf(choice)?.holdsCalls)) return "plan";
+    return finishes?.some((choice) => !planner.conclusions.has(choice)) ? "plan" : undefined;
   }
 
   private hasAnswer({ texts, hasOtherOutput }: Contents): boolean {
@@ -166,33 +157,26 @@ export class Queue {
     return hasOtherOutput === true || texts.some((piece) => piece.field === "content" && isVisible(piece));
   }
 
-  private send(entry: Entry, postponed: boolean, overtakes: boolean): void {
+  private send(held: HeldFrame, postponed: boolean, overtakes: boolean): void {
     const { planner, outlet, source } = this;
-    const { frame, role, contents } = entry;
+    const { frame, role, contents } = held;
     const [first] = contents.texts;
     const edited = role === "skimmed" && first ? editOf(planner, first) : undefined;
     const isEmptied = edited !== undefined && edited.kept === "" && edited.moved === "";
-    if (!this.hasCommitted && !isEmptied && (endsOrCalls(entry) || this.hasAnswer(contents))) {
-      this.hasCommitted = true;
-      this.holds = "nothing";
-    }
-    if (role === "blank") outlet.send(frame.bytes);
-    else if (role === "skimmed" && first && this.isInStep && !edited) {
+    if (role === "blank") outlet.send(frame.bytes, overtakes);
+    else if (role === "skimmed" && first && !edited && outlet.isInStep(source)) {
       outlet.writer.passed?.(first.text);
       outlet.pass(frame.bytes);
     } else if (!(isEmptied && this.lastWasEmptied)) {
-      const additions = this.additionsFor(entry);
+      const additions = this.additionsFor(held);
       outlet.write(frame, { source, postponed, overtakes, additions, ...changeOf(planner, contents) });
     }
     this.lastWasEmptied = isEmptied;
-    for (const { choice, field, start, text } of contents.texts) {
-      const draft = planner.planOf(choice)?.drafts[field];
-      if (draft) draft.sent = start + text.length;
-    }
+    planner.markSent(contents);
   }
 
   /** A choice's addition goes with its finish, or else with the end mark. */
-  private additionsFor({ role, contents }: Entry): ReadonlyMap<number, Addition> {
+  private additionsFor({ role, contents }: HeldFrame): ReadonlyMap<number, Addition> {
     const choices = role === "end" ? this.planner.choiceIndexes : contents.finishes;
     if (choices === undefined) return NO_ADDITIONS;
     const additions = new Map<number, Addition>();
