@@ -91,7 +91,7 @@ test.each([
     { content: `> It failed.\n\nYou said "look", and <code>a</code> is 5" wide.\n${BLOCK}` },
   ],
   ["a nested list", { reasoning: `Plan:\n- Look\n    - at the log\n${BLOCK}` }],
-])("%s does not spoil the call that follows", (_name, reply) => {
+])("%s does not stop the call that follows", (_name, reply) => {
   for (const seen of everyWay(reply, { tools })) expect(seen.calls).toEqual([CALL]);
 });
 

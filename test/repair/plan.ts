@@ -26,10 +26,10 @@ const MAY_START_MARKER = /[<[\]|｜◁]/;
 interface Options {
   kinds?: string[];
   /** Sends plain text before the plan has seen it, as the fast path does. */
-  hurries?: boolean;
+  runsAhead?: boolean;
 }
 
-export function start(body: object = {}, { kinds = DEFAULT_KINDS, hurries = false }: Options = {}, isWhole = false) {
+export function start(body: object = {}, { kinds = DEFAULT_KINDS, runsAhead = false }: Options = {}, isWhole = false) {
   const request = new RequestFacts("chat", { ...REQUEST, ...body });
   const vocabulary = vocabularyWith();
   const reader = new ChoiceReader(vocabulary, () => 0);
@@ -56,7 +56,7 @@ export function start(body: object = {}, { kinds = DEFAULT_KINDS, hurries = fals
   }
 
   function text(field, piece: string) {
-    if (hurries && plan.passesPlainText(field) && !MAY_START_MARKER.test(piece)) {
+    if (runsAhead && plan.passesPlainText(field) && !MAY_START_MARKER.test(piece)) {
       plan.drafts[field].sent += piece.length;
       sent[field] += piece;
     }
@@ -101,5 +101,5 @@ export function planned(reply: Reply, body: object = {}, cut?: Cut, options?: Op
 /** The reply whole, and streamed at several cuts. */
 export const everyWay = (reply: Reply, body: object = {}, options: Options = {}) => [
   planned(reply, body, undefined, options),
-  ...[every(1), every(3), every(17)].map((cut) => planned(reply, body, cut, { ...options, hurries: true })),
+  ...[every(1), every(3), every(17)].map((cut) => planned(reply, body, cut, { ...options, runsAhead: true })),
 ];

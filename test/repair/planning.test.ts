@@ -177,9 +177,9 @@ test("property: cuts do not matter", () => {
       fc.constantFrom("reasoning", "content"),
       anyCut,
       fc.boolean(),
-      (text, field, cut, hurries) => {
+      (text, field, cut, runsAhead) => {
         const one = planned({ [field]: text }, { tools }, every(text.length + 1));
-        const many = planned({ [field]: text }, { tools }, cut, { hurries });
+        const many = planned({ [field]: text }, { tools }, cut, { runsAhead });
         // Only a thought with no opener depends on how much of it has been sent.
         const [oneIsLate, manyAreLate] = [one, many].map(({ refused }) => refused.think_marker_leak === "too_late");
         fc.pre(oneIsLate === manyAreLate || field === "reasoning");

@@ -10,6 +10,9 @@ const GROWTH = 1.25;
 /** Text that may be tool markup, read again as it grows, at a cost that stays in step with its length. */
 export class CallBlock {
   markup: Markup | undefined;
+  isOpen = true;
+  /** Why it is not whole calls that end the field, if it is not. */
+  failure: Refusal | undefined;
   /** The first marker after its whole calls that would close the thought around it. */
   closer: Sighting | undefined;
   private readLength = 0;

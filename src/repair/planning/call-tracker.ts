@@ -1,5 +1,6 @@
-// Follows one field's tool markup, a block at a time. `begin` opens a block at a marker, and `review` reads it until it
-// either ends the field or is shown to be text. Markers inside a block are arguments' text, and no leaks.
+// Follows one field's tool markup, a block at a time. `begin` opens a block at a marker, and `review` reads it as it
+// grows. It stays open while it may be the calls that end the field, and closes once it is shown to be text or the
+// field has ended. Markers inside a block are arguments' text, and no leaks.
 import type { Refusal } from "../../detect/report.js";
 import type { FieldReader } from "../../detect/text/field.js";
 import type { Form } from "../../dialects/form.js";
@@ -23,7 +24,7 @@ function closes({ close, calls }: Form, { marker, seen }: Sighting): boolean {
 }
 
 /** A call that stays behind as text. The model may have meant a later one to run only together with it. */
-interface LeftCall {
+interface UnmadeCall {
   end: number;
   /** The form of a call that could not be read, until its closer comes. */
   unclosed: Form | undefined;
@@ -32,11 +33,10 @@ interface LeftCall {
 export class CallTracker {
   /** Markers before this offset belong to a block. */
   insideUntil = 0;
-  /** The last block that held a call, and why it does not end the field with whole calls, if it does not. */
-  last: { block: CallBlock; failure: Refusal | undefined } | undefined;
-  private open: CallBlock | undefined;
-  private left: LeftCall | undefined;
-  private lastBegunAt = -1;
+  /** The last closed block that held a call. Only this one can become calls. */
+  candidate: CallBlock | undefined;
+  private latest: CallBlock | undefined;
+  private unmade: UnmadeCall | undefined;
 
   constructor(
     private readonly field: TextField,
@@ -48,14 +48,14 @@ export class CallTracker {
   ) {}
 
   get isFollowing(): boolean {
-    return this.open !== undefined;
+    return this.latest?.isOpen === true;
   }
 
   /** Text from here on has to wait, as well as any marker in the queue. */
   get holdFrom(): number {
-    const { open } = this;
-    if (open === undefined) return Infinity;
-    return open.refusal === undefined ? open.from : (open.closer?.offset ?? Infinity);
+    const block = this.latest;
+    if (!block?.isOpen) return Infinity;
+    return block.refusal === undefined ? block.from : (block.closer?.offset ?? Infinity);
   }
 
   get makesCalls(): boolean {
@@ -66,56 +66,54 @@ export class CallTracker {
   begin(offset: number, hit: Sighting | undefined, startsAnswer: boolean): boolean {
     const isBare = startsAnswer && this.makesCalls && this.policy.request.answerSchema === undefined;
     const isMarked = hit !== undefined && !isPhrase(hit.seen) && (hit.exposed || hit.marker.roles.includes("tool"));
-    if (offset <= this.lastBegunAt || !(isBare || isMarked)) return false;
-    this.lastBegunAt = offset;
-    this.open = new CallBlock(this.draft, offset, isBare, this.refusalAt(offset, hit));
+    if (offset <= (this.latest?.from ?? -1) || !(isBare || isMarked)) return false;
+    this.latest = new CallBlock(this.draft, offset, isBare, this.refusalAt(offset, hit));
     return true;
   }
 
   /** False while the open block may still be the call that ends the field. `isLast`: no more text will come. */
   review(isLast: boolean): boolean {
-    const block = this.open;
-    if (block === undefined) return true;
+    const block = this.latest;
+    if (!block?.isOpen) return true;
     const markup = block.read(isLast);
     if (![...markup.names].every((name) => mayCall(name, this.policy))) block.refusal ??= "not_allowed";
     const mayChange = markup.starved && !isLast;
     this.takeMarkers(block, Math.min(block.reach, mayChange ? block.from + markup.unsureFrom : Infinity));
     if (mayChange) return false;
-    const failure = this.failureOf(block, markup);
-    if (failure === undefined && !isLast) return false;
-    this.open = undefined;
-    if (markup.reach > 0) this.close(block, markup, failure);
+    block.failure = this.failureOf(block, markup);
+    if (block.failure === undefined && !isLast) return false;
+    this.close(block, markup);
     return true;
   }
 
-  /** Whether a marker is part of a block that has been closed. Ask once for each, in order. */
-  contains(hit: Sighting): boolean {
+  /** Takes a marker that belongs to a closed block, or to a broken call whose closer has not come. False for any other. */
+  absorb(hit: Sighting): boolean {
     if (hit.offset < this.insideUntil) return true;
-    const unclosed = this.left?.unclosed;
+    const unclosed = this.unmade?.unclosed;
     if (unclosed === undefined || this.thought.isClosedBy(hit)) return false;
-    this.left = { end: endOf(hit), unclosed: closes(unclosed, hit) ? undefined : unclosed };
+    this.unmade = { end: endOf(hit), unclosed: closes(unclosed, hit) ? undefined : unclosed };
     return true;
   }
 
   /** The calls in a thought that has closed were only considered, and hold back no later one. */
   thoughtClosed(): void {
-    this.left = undefined;
+    this.unmade = undefined;
   }
 
   /** Something else has come after the field's text. */
   interrupt(): void {
-    if (this.last) this.last.failure ??= "mused";
+    if (this.candidate) this.candidate.failure ??= "mused";
   }
 
   /** Why a block that starts here cannot become a call, whatever it holds. */
   private refusalAt(offset: number, hit: Sighting | undefined): Refusal | undefined {
-    const { left } = this;
+    const { unmade } = this;
     if (!this.makesCalls) return "not_allowed";
     if (hit && !hit.exposed) return "quoted";
     if (hit && isInPrompt(hit, this.policy)) return "echoed";
-    if (left === undefined) return undefined;
+    if (unmade === undefined) return undefined;
     // Reasoning may draft a call, think on, and then make the real one.
-    const between = this.draft.slice(left.end, Math.min(offset, left.end + 256));
+    const between = this.draft.slice(unmade.end, Math.min(offset, unmade.end + 256));
     return this.field === "reasoning" && !ONLY_TAGS.test(between) ? undefined : "incomplete";
   }
 
@@ -149,15 +147,17 @@ export class CallTracker {
     return false;
   }
 
-  private close(block: CallBlock, { calls, broken }: Markup, failure: Refusal | undefined): void {
+  private close(block: CallBlock, { calls, broken, reach }: Markup): void {
+    block.isOpen = false;
+    if (reach === 0) return;
     const { closer } = block;
     this.insideUntil = block.reach;
     // To overlook a thought's real closer would lose the answer. But it may be an argument's text, so no call follows.
     const closesThought = closer !== undefined && closer.offset >= block.end;
     if (closesThought) this.thought.close(closer);
     if (calls.length === 0 && !broken) return;
-    this.last = { block, failure };
+    this.candidate = block;
     if (closesThought || block.refusal !== "quoted")
-      this.left = { end: block.reach, unclosed: closesThought ? undefined : broken };
+      this.unmade = { end: block.reach, unclosed: closesThought ? undefined : broken };
   }
 }

@@ -136,7 +136,7 @@ export class FieldPlan {
       else if (this.at < (hit?.offset ?? this.plainUntil)) return this.decide(this.at, undefined, isLast);
     }
     if (hit === undefined) return false;
-    if (hit.offset >= this.at && !calls.contains(hit)) return this.decide(hit.offset, hit, isLast);
+    if (hit.offset >= this.at && !calls.absorb(hit)) return this.decide(hit.offset, hit, isLast);
     queue.shift();
     return true;
   }

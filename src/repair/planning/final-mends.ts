@@ -108,8 +108,8 @@ export class FinalMends {
   private makeCalls(field: TextField): MadeCall[] | undefined {
     const kind = MARKUP_KIND[field];
     const { calls, draft } = this.choice.fields[field];
-    const { block, failure } = calls.last ?? {};
-    if (block?.markup === undefined || failure !== undefined || !calls.makesCalls) return undefined;
+    const block = calls.candidate;
+    if (block?.markup === undefined || block.failure !== undefined || !calls.makesCalls) return undefined;
     const made = block.refusal ?? this.doubtAbout(field, block.from) ?? toolCallsIn(block.markup, this.choice.policy);
     if (typeof made !== "string") {
       if (!draft.dropRest(block.from, kind)) return undefined;
@@ -179,7 +179,7 @@ export class FinalMends {
     for (const field of FIELDS) {
       const { calls, draft } = fields[field];
       const isAllowed = policy.request.offersTools && (this.isUnanswered || field === "reasoning");
-      const reason = calls.last?.block.refusal ?? calls.last?.failure ?? "malformed";
+      const reason = calls.candidate?.refusal ?? calls.candidate?.failure ?? "malformed";
       explain(MARKUP_KIND[field], isAllowed ? reason : "not_allowed");
       if (reader[field].hits.some((hit) => endsTurn(hit) && !draft.drops(hit.offset))) explain("eos_leak", "quoted");
     }
