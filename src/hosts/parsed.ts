@@ -42,9 +42,14 @@ export function watchChunks<T>(
   const watch = watchChat(setup, request);
   // The `openai` client ends its stream quietly when it is aborted, and only its signal tells that from a cut.
   const { signal } = objectOf(objectOf(chunks).controller) as { signal?: AbortSignal };
+  // It hides the end mark too. A server that sends no finish reason is known to be done by its last chunk's usage.
+  let endsInUsage = false;
   function see(step: IteratorResult<T>): IteratorResult<T> {
-    if (step.done) watch.end(signal?.aborted ? "left" : signal ? "ended" : "unknown");
-    else watch.document(step.value);
+    if (step.done) watch.end(signal?.aborted === false && !endsInUsage ? "ended" : "unknown");
+    else {
+      endsInUsage = Boolean(objectOf(step.value).usage);
+      watch.document(step.value);
+    }
     return step;
   }
   function fail(error: unknown): never {

@@ -1,7 +1,7 @@
 // A Responses stream repeats each text in `.done` and `completed` events, and item ids may
 // change on the way, so items are known by `output_index` and read from the first form that has them.
 import type { DocumentReader, Finish, ReplyEvents, TextField } from "../../wire/events.js";
-import { type Json, listOf, objectOf, stringOf } from "../../wire/json.js";
+import { indexOf, type Json, listOf, objectOf, stringOf } from "../../wire/json.js";
 import { finishFor } from "../endings.js";
 import {
   emitArgumentText,
@@ -42,7 +42,7 @@ export function readResponses(events: ReplyEvents): DocumentReader {
   const unnumbered = { latest: 0, byId: new Map<string, number>() };
 
   function mark(index: number, flag: number): void {
-    if (index < 0 || index >= MAX_ITEMS) throw tooManyItems();
+    if (index >= MAX_ITEMS) throw tooManyItems();
     progress[index] = (progress[index] ?? 0) | flag;
   }
   const has = (index: number, flag: number) => ((progress[index] ?? 0) & flag) !== 0;
@@ -110,7 +110,8 @@ export function readResponses(events: ReplyEvents): DocumentReader {
       events.violation(0, fieldOfEvent(document));
     }
     const { type } = document;
-    const index = Number.isSafeInteger(document.output_index) ? (document.output_index as number) : placeOf(document);
+    const given = indexOf(document.output_index, -1);
+    const index = given >= 0 ? given : placeOf(document);
     const field = TEXT_DELTAS.get(type);
     if (field !== undefined) {
       if (!emitText(events, 0, field, document.delta)) return "piece";
