@@ -9,10 +9,6 @@ import { type Framing, framingOf, isStreamType, skipLeading } from "../wire/snif
 import type { ApiSpec } from "./api.js";
 import { errorMessage, REPEAT_MARK } from "./fields.js";
 
-import type { FrameListener } from "./reporting-reader.js";
-
-export type { FrameListener };
-
 const FRAMERS = { events: SseFramer, json: JsonFramer, array: ArrayFramer };
 /** Some gateways keep a stream alive with `data: ping` or the like. */
 const KEEP_ALIVE = /^\s*(?:\[?[a-z][a-z _-]{0,20}\]?)?\s*$/i;
@@ -24,7 +20,6 @@ export class ReplyReader implements Frames {
   /** The API's end mark has come. Nothing after it is read. */
   ended = false;
   framing: Framing | undefined;
-  listener: FrameListener | undefined;
   protected readonly fastPath: FastPath;
   private readonly relay: EventRelay;
   private readonly read: DocumentReader;

@@ -23,7 +23,7 @@ export interface FrameListener {
 
 export class ReportingReader extends ReplyReader {
   /** It may be taken away at any time, even from inside one of its own methods. */
-  declare listener: FrameListener | undefined;
+  listener: FrameListener | undefined;
   /** The open frame's length so far, and what it turned out to hold. */
   private frameLength = 0;
   private held: Json | undefined;

@@ -28,7 +28,7 @@ export interface OpenReply {
   feed(step: (reader: ReplyReader) => void): void;
   /** The reply has reached its end mark or a finish reason. */
   readonly finished: boolean;
-  end(how: InputEnd | boolean): Judgement;
+  end(how: InputEnd): Judgement;
   /** Instead of `feed` and `end`, for an error response that blames the engine's parser. */
   fail(message: string): Judgement;
 }

@@ -81,7 +81,7 @@ export function previewerOf(options: RepairOptions) {
     const assembler = new Assembler(vocabularyWith(), () => 0);
     const reading = new Reading(saved.api, assembler, response.headers.get("content-type") ?? "");
     reading.write(await response.text());
-    reading.end(false);
+    reading.end("unknown");
     // A reply is reported only after its last bytes have gone out.
     await new Promise(setImmediate);
     return reports.map((report) => ({ report, mended: assembler.of(report.choice) }));

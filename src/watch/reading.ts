@@ -1,6 +1,5 @@
 import { type Api, specOf } from "../apis/index.js";
-import type { ReplyReader } from "../apis/reply.js";
-import { ReportingReader } from "../apis/reporting-reader.js";
+import { ReplyReader } from "../apis/reply.js";
 import type { RequestFacts } from "../apis/request.js";
 import type { ReplyJudge } from "../detect/judge.js";
 import type { Verdict } from "../detect/report.js";
@@ -24,7 +23,7 @@ export class Reading {
     api: Api,
     readonly judge: ReplyJudge,
     contentType: string,
-    readonly reader = new ReportingReader(specOf(api), judge, contentType),
+    readonly reader = new ReplyReader(specOf(api), judge, contentType),
   ) {
     judge.allowance.hasRoom = (characters) => this.reserve(characters * 2);
   }
@@ -50,8 +49,7 @@ export class Reading {
     }
   }
 
-  end(given: InputEnd | boolean): void {
-    const how = given === true ? "left" : given || "unknown";
+  end(how: InputEnd): void {
     this.feed((reader) => reader.end(how === "broke" || how === "left"));
     this.judge.upstreamLeft ||= (how === "ended" || how === "broke") && this.reader.streamed === true;
     this.release();

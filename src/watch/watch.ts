@@ -1,5 +1,5 @@
 import { MAX_ERROR_BYTES, parseFailureIn } from "../apis/parse-failure.js";
-import type { ReportingReader } from "../apis/reporting-reader.js";
+import type { ReplyReader } from "../apis/reply.js";
 import { RequestFacts } from "../apis/request.js";
 import { ReplyJudge } from "../detect/judge.js";
 import type { InputEnd } from "../wire/events.js";
@@ -38,7 +38,7 @@ export class Watch {
     private readonly source: Source,
     head: Head,
     judge = new ReplyJudge(setup.vocabulary, clockOf(source)),
-    reader?: ReportingReader,
+    reader?: ReplyReader,
   ) {
     const encoding = head.encoded ? head.header("content-encoding") : "";
     this.reading = new Reading(source.api, judge, head.header("content-type"), reader);
@@ -75,9 +75,9 @@ export class Watch {
     });
   }
 
-  end(how: InputEnd | boolean): void {
+  end(how: InputEnd): void {
     if (this.inputEnd !== undefined || this.state === "done") return;
-    this.inputEnd = how === true ? "left" : how || "ended";
+    this.inputEnd = how;
     try {
       if (this.inflater === undefined || this.reading.problem !== undefined) this.inputEnded();
       else {

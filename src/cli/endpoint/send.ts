@@ -54,12 +54,12 @@ async function read(res: IncomingMessage, reading: OpenReply, kept: Buffer[]): P
       if (bytes <= MAX_KEPT_BYTES) kept.push(chunk);
     }
   } catch (error) {
-    const judgement = reading.end(true);
+    const judgement = reading.end("broke");
     // Some engines drop the connection once they have said what went wrong.
     if (judgement.failure === undefined) throw error;
     return judgement;
   }
-  return reading.end(false);
+  return reading.end("ended");
 }
 
 export class Sender {

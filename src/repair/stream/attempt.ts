@@ -1,5 +1,6 @@
+import { specOf } from "../../apis/index.js";
 import { MAX_ERROR_BYTES, parseFailureIn } from "../../apis/parse-failure.js";
-import type { FrameListener, ReplyReader } from "../../apis/reply.js";
+import { type FrameListener, ReportingReader } from "../../apis/reporting-reader.js";
 import type { Treatment } from "../../detect/report.js";
 import { clockOf, type Head, isSuccess, type Source } from "../../watch/source.js";
 import { Watch } from "../../watch/watch.js";
@@ -47,7 +48,7 @@ const ERRORS = {
  */
 export class Attempt implements FrameListener {
   readonly watch: Watch;
-  readonly reader: ReplyReader;
+  readonly reader: ReportingReader;
   readonly stops: Uint8Array;
   readonly parse = parseExact;
   private current: TryState;
@@ -86,8 +87,9 @@ export class Attempt implements FrameListener {
     this.stops = mending.stops;
     this.planner = new Planner(mending, job.request, clockOf(source), (error) => this.giveUp(error));
     this.planner.forRetry = retry !== undefined;
-    this.watch = new Watch(mending.setup, source, { status: head.status, header: head.header }, this.planner);
-    this.reader = this.watch.reading.reader;
+    this.reader = new ReportingReader(specOf(source.api), this.planner, head.header("content-type"));
+    const plainHead = { status: head.status, header: head.header };
+    this.watch = new Watch(mending.setup, source, plainHead, this.planner, this.reader);
     this.reader.listener = this;
     this.queue = new Queue(this.planner, outlet, this.number);
     this.deadlines = new Deadlines(retry?.holdMs ?? 0, (wait) => this.unprompted(() => this.onDue(wait)));
