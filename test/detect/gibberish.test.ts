@@ -10,6 +10,9 @@ const word = (seed: number) => many(3, (at) => pick("bdfgklmnprstvz", seed, at) 
 
 const GAPS = [...Array(24).fill(" "), "_", ".", "(", ")); ", "\n\n", '="', " $", "/", "-", "]["];
 const WORD_SALAD = many(200, (at) => word(at) + pick(GAPS, at, 9)).join("");
+const capital = (one: string) => one.charAt(0).toUpperCase() + one.slice(1);
+const anyCase = (at: number) => (bytes(at)[11] % 3 === 0 ? capital(word(at)) : word(at));
+const PLAIN_SALAD = many(200, (at) => anyCase(at) + (at % 25 === 0 ? "-/(_"[(at / 25) % 4] : " ")).join("");
 const FRAGMENTS = ["schaft", "ков", "的", " ", "ized", "الت", "河门", "orum", "ете", " ", "ポート"];
 const SCRIPT_SALAD = many(150, (at) => pick(FRAGMENTS, at)).join("");
 const SOUND = "The backup finished overnight, and every file was checked. ";
@@ -25,6 +28,7 @@ function gibberishIn(reply: Reply, prompt = "Go on.") {
 
 test.each([
   ["words", WORD_SALAD],
+  ["words in any case, with few marks", PLAIN_SALAD],
   ["scripts", SCRIPT_SALAD],
 ])("a salad of %s counts where it ends a field, unless the prompt asked for it or holds it", (_name, salad) => {
   const content = SOUND + salad;
@@ -37,9 +41,22 @@ test.each([
     expect(gibberishIn({ content }, `Write a page of ${wanted}.`)).toBeUndefined();
 });
 
+test("a salad counts before it fills all the text that is kept", () => {
+  expect(gibberishIn({ content: SOUND.repeat(9) + WORD_SALAD.slice(0, 720) })).toBe("content");
+});
+
 test.each([
   ["words between spaces", `Here they are:\n\n\`\`\`\n${many(130, word).join(" ")}\n\`\`\`\n\n(Keep them safe!)`],
   ["words between commas", many(200, word).join(",")],
+  ["keywords in any case", many(200, anyCase).join(" ")],
+  [
+    "options in columns",
+    many(
+      40,
+      (at) =>
+        `  --${word(at)}-${word(at + 50)}${" ".repeat(3 + (at % 9))}${many(5, (n) => anyCase(at * 5 + n + 99)).join(" ")}`,
+    ).join("\n"),
+  ],
   ["a word to a line", many(200, word).join("\n")],
   [
     "passphrases",

@@ -62,6 +62,15 @@ test.each<[string, Reply, string?]>([
   ["lines that were asked for", cut({ content: "Ahoy\n".repeat(300) }), "Print ahoy on 500 lines."],
   ["a word that was asked for", cut({ content: "ahoy ".repeat(300) }), "Repeat the word ahoy until you are stopped."],
   ["zeros in Base64", cut({ content: `data:image/bmp;base64,Qk${"A".repeat(2000)}` })],
+  ["a long silence in Base64", cut({ content: `UklGRiQ${"A".repeat(20_000)}` })],
+  ["a silence in Base64 that ends the answer", { content: `UklGRiQ${"gICA".repeat(5000)}gA==` }],
+  ["an answer that ends by itself after pages of the same moves", { content: INTRO + SHUFFLED }],
+  ["labels", cut({ content: INTRO + lines(300, (n) => `Review ${n}: ${n % 3 ? "good" : "poor"} service`) })],
+  [
+    "rows of JSON",
+    cut({ content: INTRO + lines(150, (n) => `{"id": ${n}, "name": "User ${n}", "plan": "basic", "active": true},`) }),
+  ],
+  ["digits that were asked for", { content: `0.${"142857".repeat(2500)}` }, "Give 1/7 to 15,000 places."],
   ["empty cells", cut({ content: `[${"None, False, ".repeat(200)}` })],
   ["a fraction's digits", cut({ content: `1/7 = 0.${"142857".repeat(200)}` })],
   [
@@ -117,9 +126,13 @@ test.each<[string, Reply, string | undefined]>([
   ["arguments", cut({ calls: [{ name: "f", arguments: `{"a":"${"\\n".repeat(600)}` }] }), "tool_call"],
   ["arguments, said to be calls", { calls: [{ name: "f", arguments: `{"a":"${AGAIN.repeat(40)}` }] }, "tool_call"],
   ["an answer, said to be complete", { content: AGAIN.repeat(400) }, "content"],
+  ["digits, said to be a complete answer", { content: "615148281457".repeat(1300) }, "content"],
   ["steps that count", cut({ content: INTRO + lines(200, counted) }), "content"],
   ["the same sentences in any order", cut({ reasoning: SHUFFLED }), "reasoning"],
-  ["an answer that falls into rewording, said to be complete", { content: INTRO + SHUFFLED }, "content"],
+  ["an answer that falls into copies, said to be complete", { content: INTRO + AGAIN.repeat(90) }, "content"],
+  ["three copies of a page", cut({ content: prose(900, 2).repeat(4).slice(0, 3400) }), "content"],
+  ["a cycle of numbers", cut({ content: INTRO + "13466917, 20996011, 24036583, ".repeat(70) }), "content"],
+  ["one letter from the start, though Base64 has it too", cut({ content: "A".repeat(5000) }), "content"],
   ["code that counts", cut({ content: INTRO + lines(300, (n) => `  self.fc${n} = Linear(width, width)`) }), "content"],
   ["a drawing that drifts", cut({ content: lines(300, (n) => `${" ".repeat(n >> 2)}/ o \\`) }), "content"],
   ["three calls in turn", cut({ calls: calls(15, (n) => ({ sides: n % 3 })) }), "tool_call"],
@@ -127,6 +140,11 @@ test.each<[string, Reply, string | undefined]>([
   ["what vLLM says is one", { content: "ha ha ha", finish: "repetition" }, undefined],
 ])("a loop in %s", (_name, reply, field) => {
   expect({ field: undefined, ...loopIn(reply) }).toMatchObject({ kind: "repetition_loop", field });
+});
+
+test("a number in the prompt does not excuse steps that start counting late", () => {
+  const content = `${prose(4000)}\n${lines(200, counted)}`;
+  expect(loopIn(cut({ content }), "The build failed on line 812.")).toBeDefined();
 });
 
 test.each(APIS)("a loop in %s", (api) => {
@@ -153,6 +171,7 @@ describe("a loop is certain", () => {
   test.each([
     ["Base64 of zeros", "A".repeat(50_000)],
     ["the same in lines", `${"A".repeat(76)}\n`.repeat(700)],
+    ["Base64 of 8-bit silence", "gICA".repeat(12_000)],
     ["Base64 of a white image", "/".repeat(50_000)],
     ["a loop that varies", INTRO + lines(900, counted)],
   ])("never in %s", (_name, text) => {

@@ -4,11 +4,13 @@ import type { RequestFacts } from "../../apis/request.js";
 import { codeAt, isLetter } from "../text/characters.js";
 
 const LEAST_WORDS = 80;
+/** Just room for that many words. A salad that began late shows here, while the whole tail still starts with sense. */
+const SHORT_TAIL = 700;
 /** Words, and the parts of a name in camel case. */
 const WORD = /[A-Z]?[a-z]{2,}|[A-Z]{3,}(?![a-z])/g;
 const GAP = /[^\p{L}\p{M}\d]+/gu;
 const CLAUSE_END = /[^\s\d][.,;:!?][ \n]/g;
-const LINE_END = /\n+/g;
+const LINE_OR_COLUMN = /\n\s*| {3,}/g;
 const SPACE = / /g;
 
 function hasMatches(text: string, pattern: RegExp, least: number): boolean {
@@ -20,15 +22,28 @@ function hasMatches(text: string, pattern: RegExp, least: number): boolean {
 /** What stands between the words, other than one space, and how often. */
 function separators(text: string): number[] {
   const counts = new Map<string, number>();
-  for (const gap of text.match(GAP) ?? []) if (gap !== " ") counts.set(gap, (counts.get(gap) ?? 0) + 1);
+  // Columns are padded to many widths, which are all one separator.
+  const gaps = text.replace(/[ \t]+/g, " ").match(GAP) ?? [];
+  for (const gap of gaps) if (gap !== " ") counts.set(gap, (counts.get(gap) ?? 0) + 1);
   return [...counts.values()];
 }
 
-/** A list or a table has one or two separators, over and over. Salad has a few of every sort, from end to end. */
-function hasRandomSeparators(text: string, words: number): boolean {
+/** A list of words has one style, but a vocabulary has them in small letters, with a capital and in capitals. */
+function hasRandomCase(words: string[]): boolean {
+  const capitals = words.filter((word) => /^[A-Z]/.test(word)).length;
+  return capitals > words.length * 0.1 && capitals < words.length * 0.7;
+}
+
+/**
+ * A list or a table has one or two separators, over and over. Salad has a few of every sort, from end to end. Where the
+ * words' case is random too, fewer will do.
+ */
+function hasRandomSeparators(text: string, words: string[]): boolean {
   const all = separators(text);
-  const halves = [text.slice(0, text.length / 2), text.slice(text.length / 2)];
-  return all.length >= 8 && Math.max(...all) < words * 0.4 && halves.every((half) => separators(half).length >= 3);
+  const inHalves = [text.slice(0, text.length / 2), text.slice(text.length / 2)].map((half) => separators(half).length);
+  const most = Math.max(...all) / words.length;
+  if (all.length >= 8 && most < 0.4 && Math.min(...inHalves) >= 3) return true;
+  return all.length >= 3 && most < 0.1 && Math.min(...inHalves) >= 1 && hasRandomCase(words);
 }
 
 function isSorted(text: string): boolean {
@@ -39,12 +54,13 @@ function isSorted(text: string): boolean {
 /** Language and code both use their words again and again, and Base64 has none as long as these. */
 function isWordSalad(text: string): boolean {
   if (text.length < LEAST_WORDS * 5) return false;
-  // Sentences in any language have more commas and stops than this, and code and lists have more lines.
-  if (hasMatches(text, CLAUSE_END, 10) || hasMatches(text, LINE_END, 18)) return false;
+  // Sentences in any language have more commas and stops than this, and code, lists and tables have more layout.
+  if (hasMatches(text, CLAUSE_END, text.length / 100) || hasMatches(text, LINE_OR_COLUMN, text.length / 56))
+    return false;
   const words = text.match(WORD) ?? [];
   if (words.length < LEAST_WORDS || words.join("").length < words.length * 4.8) return false;
   if (new Set(words.map((word) => word.toLowerCase())).size < words.length * 0.92) return false;
-  return hasMatches(text, SPACE, 6) && hasRandomSeparators(text, words.length) && !isSorted(text);
+  return hasMatches(text, SPACE, 6) && hasRandomSeparators(text, words) && !isSorted(text);
 }
 
 const LATIN = 0;
@@ -91,9 +107,6 @@ function isScriptSalad(text: string): boolean {
 const ASKS_FOR_SALAD = /gibberish|(?:word|token) salad|random (?:words|tokens|text|characters)/i;
 
 export function endsInSalad(tail: string, request: RequestFacts): boolean {
-  if (!isWordSalad(tail) && !isScriptSalad(tail)) return false;
-  const middle = Math.floor(tail.length / 2);
-  return (
-    !request.promptHolds(tail.slice(middle, middle + 32)) && !request.promptMatches((text) => ASKS_FOR_SALAD.test(text))
-  );
+  if (!isWordSalad(tail) && !isWordSalad(tail.slice(-SHORT_TAIL)) && !isScriptSalad(tail)) return false;
+  return !request.promptHolds(tail.slice(-160, -128)) && !request.promptMatches((text) => ASKS_FOR_SALAD.test(text));
 }

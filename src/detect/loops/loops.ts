@@ -3,12 +3,13 @@ import type { TextField } from "../../wire/events.js";
 import type { CallReader } from "../calls/call.js";
 import { endsInSalad } from "../gibberish/salad.js";
 import type { Place } from "../report.js";
+import { isAskedFor } from "./asked-for.js";
 import { callsLoopForCertain, ENOUGH_CALLS, repeatingCalls } from "./cycles.js";
-import { isAskedFor, isCertain, isData, isLikely } from "./exact.js";
+import { isCertainAtEnd, isLikely } from "./exact.js";
 import { LoopFinder } from "./finder.js";
 import { Novelty } from "./novelty.js";
 import type { Repeat } from "./probe.js";
-import { isVaryingLoop } from "./varying.js";
+import { endsInLoop, isCutInLoop } from "./varying.js";
 
 /** How many of a field's last characters are kept. */
 const TAIL = 1024;
@@ -67,13 +68,19 @@ export class Loops {
     const { field, last, novelty } = this;
     if (last === undefined || field === "tool_call") return undefined;
     const from = last.length - novelty.stale;
-    const stall = { length: novelty.stale, from, tail: last.tail, wasCut: wasCut || field === "reasoning" };
-    return isVaryingLoop(stall, request) ? { field, offset: from } : undefined;
+    const stall = { length: novelty.stale, from, tail: last.tail };
+    const isLoop =
+      wasCut || field === "reasoning"
+        ? isCutInLoop(stall, request)
+        : last.runs(false).some((run) => endsInLoop(stall, run, request));
+    return isLoop ? { field, offset: from } : undefined;
   }
 
   private exactLoop(request: RequestFacts, wasCut: boolean): Place | undefined {
     const { field, calls } = this;
-    const run = this.last?.runs(wasCut).find((one) => (wasCut ? isLikely(one) : this.outlastsEnding(one)));
+    const run = this.last
+      ?.runs(wasCut)
+      .find((one) => (wasCut ? isLikely(one) : this.countsInCompleteReply(one, request)));
     if (run && (field === "reasoning" || !isAskedFor(run.sample, request))) return { field, offset: run.from };
     if (field !== "tool_call" || repeatingCalls(calls) < ENOUGH_CALLS[wasCut ? "cut" : "completed"]) return undefined;
     const count = new RegExp(`\\b${calls.length}\\b`);
@@ -81,9 +88,9 @@ export class Loops {
   }
 
   /** A model that ends its reply got out of the repeat. But some engines claim that of a reply which they cut. */
-  private outlastsEnding(run: Repeat): boolean {
+  private countsInCompleteReply(run: Repeat, request: RequestFacts): boolean {
     if (this.field === "reasoning") return isLikely(run);
-    if (this.field === "content") return isCertain(run) && !isData(run);
+    if (this.field === "content") return isCertainAtEnd(run, request);
     return isLikely(run) && this.calls.at(-1)?.isWhole === false;
   }
 

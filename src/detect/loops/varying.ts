@@ -1,7 +1,9 @@
 // Whether a text that has long said nothing new is in a loop. Tables, lists and code repeat their wording too, so the
 // text's last lines decide how much it takes.
 import type { RequestFacts } from "../../apis/request.js";
-import { isAskedFor, isBlankData } from "./exact.js";
+import { isAskedFor, namesCount } from "./asked-for.js";
+import { isBlankData } from "./exact.js";
+import type { Repeat } from "./probe.js";
 
 export interface Stall {
   /** How many characters have said nothing new, and how many came before them. */
@@ -9,12 +11,15 @@ export interface Stall {
   from: number;
   /** The text's last characters. */
   tail: string;
-  wasCut: boolean;
 }
 
-const ENOUGH = { prose: 1400, code: 1600, countingCode: 3600, completed: 1800 };
+const ENOUGH = { prose: 1400, lateProse: 3000, code: 1600, countingCode: 3600, completed: 1800 };
 /** A list that was meant starts with the reply, or after a line about it. A loop is something that a reply falls into. */
 const LATE_START = 512;
+/** Past this, a number in the prompt excuses nothing. An agent's prompt is full of numbers. */
+const AFTER_INTRODUCTION = 2048;
+/** Labels and answer keys have lines shorter than this, and little to choose from. */
+const SHORT_LINE = 36;
 /** Numbers that are no counter are data, once there are more than this many different ones. */
 const FEW_NUMBERS = 12;
 const MANY_COPIES = 50;
@@ -22,6 +27,7 @@ const WINDOW = 16;
 const CODE_SYMBOL = /[_{}[\]<>|;\\$@&\t]|\w\(|\)(?=;)|"(?=[,:])|[a-z]\.[a-z]/gi;
 /** Chinese and Japanese put no space between words. */
 const WORD_GAP = /[\p{L}\d] \p{L}|[\u3040-\u9fff]{2}/gu;
+const JSON_FIELD = /"[,:] /g;
 const IS_LIST = /",\s/;
 const LIST_NUMBER = /^ *\d+[.)] /gm;
 
@@ -43,16 +49,6 @@ function counterIn(text: string): { highest: number | undefined; others: number 
   return { highest: counted.length > 0 ? Math.max(...counted) : undefined, others: numbers.size - counted.length };
 }
 
-/** In any language, a prompt that asks for a long sequence names its length or its last number. */
-function namesCount(prompt: string, reached: number): boolean {
-  for (const [digits] of prompt.matchAll(/(?<![\d.:/])\d{1,3}(?:[,. ]?\d{3})?(?![\d:/])/g)) {
-    const number = Number(digits.replace(/\D/g, ""));
-    const isYear = number > 1900 && number < 2100 && number !== 2000;
-    if (number >= reached && !isYear) return true;
-  }
-  return false;
-}
-
 /** The share of a text's short windows that have not come before in it. */
 function shareOfNew(text: string): number {
   const windows = Array.from({ length: text.length - WINDOW }, (_, at) => text.slice(at, at + WINDOW));
@@ -65,7 +61,7 @@ function shareOfNew(text: string): number {
  */
 function isStuckCode({ length, from, tail }: Stall): boolean {
   const text = tail.replace(LIST_NUMBER, "").replace(/ +/g, " ");
-  if (length < ENOUGH.code || isBlankData(text)) return false;
+  if (length < ENOUGH.code || isBlankData(text) || share(text, JSON_FIELD) > 1 / 60) return false;
   const digits = share(text, /\d/g);
   const isMostOfText = length > from * 1.25;
   if (counterIn(text).highest !== undefined) {
@@ -77,18 +73,30 @@ function isStuckCode({ length, from, tail }: Stall): boolean {
   return shareOfNew(text) < (digits < 1 / 4 ? 0.3 : 0.1);
 }
 
-function wasMeant({ from, tail, wasCut }: Stall, highest: number | undefined, request: RequestFacts): boolean {
-  const asksFor = (least: number) => request.promptMatches((prompt) => namesCount(prompt, least));
-  const isWholeReply = from < LATE_START;
-  if (isAskedFor(tail.slice(-64, -32), request)) return true;
-  if (highest === undefined) return !wasCut && ((isWholeReply && isProse(tail)) || asksFor(MANY_COPIES));
-  // A model that counted and then stopped by itself had reached the end of its list.
-  const isRows = isWholeReply && !isProse(tail) && tail.includes("\n");
-  return !wasCut || isRows || asksFor(highest);
+/** Whether a text that counts is a list that the user wanted. */
+function isMeantList({ from, tail }: Stall, highest: number, request: RequestFacts): boolean {
+  if (from >= AFTER_INTRODUCTION) return false;
+  const isRows = isProse(tail) ? share(tail, /\n+/g) > 1 / SHORT_LINE : from < LATE_START && tail.includes("\n");
+  return isRows || namesCount(request, highest);
 }
 
-export function isVaryingLoop(stall: Stall, request: RequestFacts): boolean {
-  if (stall.length < (stall.wasCut ? ENOUGH.prose : ENOUGH.completed)) return false;
-  const { highest, others } = counterIn(stall.tail);
-  return others <= FEW_NUMBERS && (isProse(stall.tail) || isStuckCode(stall)) && !wasMeant(stall, highest, request);
+/** For a text that something other than the model ended. */
+export function isCutInLoop(stall: Stall, request: RequestFacts): boolean {
+  const { length, from, tail } = stall;
+  // A long text has more to say again, as when its parts share a heading or a comment.
+  if (length < Math.max(ENOUGH.prose, Math.min(from / 4, ENOUGH.lateProse))) return false;
+  const { highest, others } = counterIn(tail);
+  if (others > FEW_NUMBERS || !(isProse(tail) || isStuckCode(stall))) return false;
+  if (highest !== undefined && isMeantList(stall, highest, request)) return false;
+  return !isAskedFor(tail.slice(-64, -32), request);
+}
+
+/**
+ * For an answer that is said to be complete. A list, a song or a puzzle's moves may rightly end after pages of the same
+ * words, so this takes an answer that fell into exact copies and ends in them.
+ */
+export function endsInLoop({ length, from, tail }: Stall, run: Repeat, request: RequestFacts): boolean {
+  if (length < ENOUGH.completed || isBlankData(run.sample) || (from < LATE_START && isProse(tail))) return false;
+  const mayBeAskedFor = from < AFTER_INTRODUCTION && namesCount(request, MANY_COPIES);
+  return !mayBeAskedFor && !isAskedFor(run.sample, request);
 }
