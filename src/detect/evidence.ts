@@ -2,9 +2,18 @@
 
 import type { RequestFacts } from "../apis/request.js";
 import type { Ending, Sign } from "../wire/events.js";
-import type { Outcome, Place } from "./report.js";
+import type { Outcome } from "./outcome.js";
 import type { TextEvidence } from "./text/evidence.js";
 import type { Artifact } from "./text/pieces.js";
+
+/** Where in a choice a fault shows. */
+export interface Place {
+  field?: "reasoning" | "content" | "tool_call";
+  /** A marker from the dialect tables, or the shape of an unknown token. Never free text from the reply. */
+  marker?: string;
+  /** In UTF-16 code units, from the start of the field's joined text or of the call's arguments. */
+  offset?: number;
+}
 
 export interface CallEvidence {
   name: string;

@@ -1,6 +1,5 @@
 // The one table of kinds. The rules, metrics, alerts, dashboard, command line and docs tests all read it.
-import type { Evidence } from "./evidence.js";
-import type { Anomaly } from "./report.js";
+import type { Evidence, Place } from "./evidence.js";
 import { finishReasonMismatch, malformedToolCall, toolChoiceIgnored } from "./rules/calls.js";
 import { brokenUnicode, tokenizerArtifact } from "./rules/characters.js";
 import { engineError, protocolViolation, streamCut } from "./rules/engine.js";
@@ -230,6 +229,11 @@ const TABLE = {
 } satisfies Record<string, KindSpec>;
 
 export type Kind = keyof typeof TABLE;
+
+/** The first place at which a choice shows a kind. */
+export interface Anomaly extends Place {
+  kind: Kind;
+}
 
 export const SPECS: Readonly<Record<Kind, KindSpec>> = TABLE;
 

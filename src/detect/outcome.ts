@@ -1,7 +1,8 @@
 import type { RequestFacts } from "../apis/request.js";
 import type { Finish } from "../wire/events.js";
-import type { Outcome } from "./report.js";
 import type { Vocabulary } from "./text/vocabulary.js";
+
+export type Outcome = "completed" | "truncated" | "filtered" | "interrupted" | "unreadable";
 
 export interface End {
   finish: Finish | undefined;

@@ -1,23 +1,11 @@
 import type { Api } from "../apis/index.js";
 import type { Thinking } from "../apis/thinking.js";
-import type { Kind } from "./kinds.js";
+import type { Anomaly, Kind } from "./kinds.js";
+import type { Outcome } from "./outcome.js";
+
+export type { Anomaly, Outcome };
 
 export type Phase = "start" | "reasoning" | "content" | "tool_call" | "end";
-
-export type Outcome = "completed" | "truncated" | "filtered" | "interrupted" | "unreadable";
-
-export interface Place {
-  field?: "reasoning" | "content" | "tool_call";
-  /** A marker from the dialect tables, or the shape of an unknown token. Never free text from the reply. */
-  marker?: string;
-  /** In UTF-16 code units, from the start of the field's joined text or of the call's arguments. */
-  offset?: number;
-}
-
-/** The first place at which a choice shows a kind. */
-export interface Anomaly extends Place {
-  kind: Kind;
-}
 
 export interface Transition {
   from: Phase;

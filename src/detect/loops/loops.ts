@@ -1,8 +1,8 @@
 import type { RequestFacts } from "../../apis/request.js";
 import type { TextField } from "../../wire/events.js";
 import type { CallReader } from "../calls/call.js";
+import type { Place } from "../evidence.js";
 import { endsInSalad } from "../gibberish/salad.js";
-import type { Place } from "../report.js";
 import { isAskedFor } from "./asked-for.js";
 import { callsLoopForCertain, ENOUGH_CALLS, repeatingCalls } from "./cycles.js";
 import { isCertainAtEnd, isLikely } from "./exact.js";

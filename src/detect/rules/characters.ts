@@ -1,6 +1,6 @@
 // Characters that the detokenizer spoiled.
 import type { RequestFacts } from "../../apis/request.js";
-import type { Place } from "../report.js";
+import type { Place } from "../evidence.js";
 import type { Artifact } from "../text/pieces.js";
 import type { Rule } from "./rule.js";
 
