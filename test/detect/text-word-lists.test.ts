@@ -1,5 +1,6 @@
 // Each word that a rule lists, in a text where that word alone decides, beside one that is not listed.
 import { expect, test } from "vitest";
+import { checkSchema } from "../../src/detect/schema/index.js";
 import { isQuoted } from "../../src/detect/text/quoting/before.js";
 import { vocabularyWith } from "../../src/detect/text/vocabulary.js";
 import { judgeWire, kindsOf } from "../support/judge.js";
@@ -135,3 +136,18 @@ decides(
   (key) => !isClean({ content: `{"${key}":"a","tool":"read_log","args":{}}` }),
   "description",
 );
+
+test.each([
+  ["null|None", null],
+  ["boolean|bool", true],
+  ["integer|int|long", 1],
+  ["number|float|double", 1.5],
+  ["string|str|text|STRING", "a"],
+  ["array|list|tuple", []],
+  ["object|dict|map", {}],
+])("a schema's type may be spelt %s", (names, value) => {
+  for (const type of names.split("|")) {
+    expect(checkSchema({ type }, value)).toBe("fits");
+    expect(checkSchema({ type }, value === true ? "a" : true)).toBe("breaks");
+  }
+});
