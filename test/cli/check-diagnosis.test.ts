@@ -26,7 +26,7 @@ const TURN = "<|im_start|>user\nParis?<|im_end|>\n<|im_start|>assistant\n";
 const QWEN3 = {
   on: TURN,
   off: `${TURN}<think></think>`,
-  withTool: WEATHER.description + TURN,
+  withTool: WEATHER.name + TURN,
   toolLoop: `${TURN}marmalade${JSON_CALL}`,
 };
 
@@ -140,7 +140,7 @@ test("vLLM's own chat template is part of the fix only if the prompt lacks the t
     return diagnosed({ prompts, spoil: dropsCalls(DEEPSEEK_CALL) }).fix.set;
   };
   expect(fixWith("")).toMatchObject({ "--tool-call-parser": "deepseek_v31", "--chat-template": expect.any(String) });
-  expect(fixWith(WEATHER.description)).not.toHaveProperty("--chat-template");
+  expect(fixWith(WEATHER.name)).not.toHaveProperty("--chat-template");
 });
 
 test.each([
@@ -201,7 +201,7 @@ test("a hazard fails only if the baseline was shown not to have it", () => {
 });
 
 test("a forced text counts only if the raw output shows it, and one for a thought only inside the thought", () => {
-  const trials = hazardTrials(traitsOf(serverOf({})), true);
+  const trials = hazardTrials(traitsOf(serverOf({})), JSON_CALL);
   const [first, last] = [trials[0], trials.at(-1)];
   const raws = (text: string) => [text, `${THOUGHT}\n${text}`, `${THOUGHT}Well. ${text}`, `${THOUGHT}No.`];
   expect(raws(first.text).map((raw) => wasSaid(first, said(raw)))).toEqual([true, true, false, false]);

@@ -1,32 +1,52 @@
 // `check` on the real engines. Every fix is proved by restarting the engine with it.
 import { readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
-import { check, checked, flagsOf, nameOf, type Parsers, RIGHT_PARSERS, rightSetup, withFix } from "./check-setups.js";
+import {
+  check,
+  checked,
+  flagsOf,
+  nameOf,
+  type Parsers,
+  RIGHT_PARSERS,
+  rightSetup,
+  setupOf,
+  TOOLS_TEMPLATE,
+  withFix,
+} from "./check-setups.js";
 import { type Setup, withEngine } from "./engine.js";
 
 // A start takes one core.
 vi.setConfig({ maxConcurrency: 2 });
 
 const RELEASES = ["dynamo@1.6.1", "vllm@0.35.0", "sglang@1.0.1"];
+/** Otherwise Dynamo's grammar makes any model write the calls that its parser reads. */
+const NO_GRAMMAR = { "--dyn-structural-tag": "false" };
 
-/** Each parser missing, and each one swapped for another family's. */
-function mistakesOf(release: string, family: string): [string, Parsers][] {
+/** Each parser missing, and each one another family's. vLLM and SGLang start slowly, so they get two at a time. */
+function mistakesOf(release: string, family: string): [string, Setup][] {
   const engine = nameOf(release);
   const [reasoning, tools] = RIGHT_PARSERS[engine][family];
   const otherTools = RIGHT_PARSERS[engine][tools === "qwen3_coder" ? "qwen3" : "qwen3.5"][1];
-  const mistakes: [string, Parsers][] = [
-    ["no reasoning parser", [undefined, tools]],
-    ["the wrong reasoning parser", [engine === "sglang" ? "deepseek-r1" : "deepseek_r1", tools]],
-    ["no tool parser", [reasoning, undefined]],
-    ["the wrong tool parser", [reasoning, otherTools]],
+  const having = (...parsers: Parsers) => setupOf(release, family, parsers);
+  if (engine !== "dynamo")
+    return [
+      ["no parsers", having(undefined, undefined)],
+      ["the wrong parsers", having(engine === "sglang" ? "deepseek-r1" : "deepseek_r1", otherTools)],
+    ];
+  // On Dynamo, deepseek_r1 is right for any model whose prompt opens the thought.
+  const otherReasoning = ["qwen3", "qwen3-instruct"].includes(family) ? "deepseek_r1" : "kimi";
+  const mistakes: [string, Setup][] = [
+    ["no reasoning parser", having(undefined, tools)],
+    ["the wrong reasoning parser", having(otherReasoning, tools)],
+    ["no tool parser", having(reasoning, undefined)],
+    ["the wrong tool parser", withFix(having(reasoning, otherTools), { set: NO_GRAMMAR, remove: [] })],
   ];
   return mistakes.slice(reasoning ? 0 : 1);
 }
 
 async function expectCured(setup: Setup) {
   const broken = await checked(setup);
-  expect(broken, JSON.stringify(broken.findings)).toMatchObject({ status: 1, fix: expect.any(Object) });
-  expect(broken.fix, JSON.stringify(broken.findings)).not.toBeNull();
+  expect(broken, JSON.stringify(broken.findings)).toMatchObject({ status: 1, fix: { set: {} } });
   const { findings } = await checked(withFix(setup, broken.fix));
   expect(findings, JSON.stringify(broken.fix)).toEqual([]);
   return broken;
@@ -40,8 +60,8 @@ describe.concurrent.each(RELEASES)("%s", (engine) => {
       expect(result).toMatchObject({ findings: [], status: 0, fix: null, engine: { name, version } });
     });
 
-    test.each(mistakesOf(engine, family))("fails with %s, and passes with the fix", async (_mistake, parsers) => {
-      await expectCured({ engine, family, flags: flagsOf(engine, parsers) });
+    test.each(mistakesOf(engine, family))("fails with %s, and passes with the fix", async (_mistake, setup) => {
+      await expectCured(setup);
     });
   });
 });
@@ -62,20 +82,30 @@ test("docs/engines.md has each release's hazards", { timeout: 60 * 60_000 }, asy
     }
   }
   const table = rows.map((cells) => `|${cells.join("|")}|\n`).join("");
-  const page = readFileSync("docs/engines.md", "utf8").replace(/(?:^\|.*\n)+/m, table);
+  const page = readFileSync("docs/engines.md", "utf8").replace(/^\|Engine\|.*\n(?:\|.*\n)*/m, table);
   await expect(page).toMatchFileSnapshot("../../docs/engines.md");
 });
 
 test("a call that is swallowed after a sentence is found in the raw output", async () => {
-  const flags = { ...flagsOf("dynamo", ["qwen3", "qwen3_coder"]), "--dyn-structural-tag": "false" };
+  const flags = { ...flagsOf("dynamo", ["qwen3", "qwen3_coder"]), ...NO_GRAMMAR };
   const { findings } = await expectCured({ engine: "dynamo@1.6.1", family: "qwen3", flags, preamble: "Let me look." });
   expect(findings).toContainEqual(
     expect.objectContaining({ kind: "dropped_output", examples: [expect.stringContaining('"get_weather"')] }),
   );
 });
 
+test("DeepSeek V3.1's own template is blamed for the calls that never come", async () => {
+  const [engine, family] = ["vllm@0.35.0", "deepseek-v3.1"];
+  const setup = { engine, family, flags: flagsOf(engine, RIGHT_PARSERS.vllm[family]) };
+  const { fix } = await checked(setup);
+  expect(fix.set["--chat-template"]).toBe("examples/tool_chat_template_deepseekv31.jinja");
+  // That file is in vLLM's image but not in its package, so ours stands in for it.
+  const fixed = withFix(setup, { ...fix, set: { ...fix.set, "--chat-template": TOOLS_TEMPLATE } });
+  expect((await checked(fixed)).findings).toEqual([]);
+});
+
 test("with both parsers wrong, one fix names both", async () => {
-  const flags = { ...flagsOf("dynamo", ["deepseek_r1", "hermes"]), "--dyn-structural-tag": "false" };
+  const flags = { ...flagsOf("dynamo", ["deepseek_r1", "hermes"]), ...NO_GRAMMAR };
   const { fix } = await expectCured({ engine: "dynamo@1.6.1", family: "qwen3.5", flags });
   expect(fix.set).toEqual(flagsOf("dynamo", ["qwen3", "qwen3_coder"]));
 });

@@ -10,6 +10,7 @@ import type { CheckRun } from "./run.js";
 export type Cause =
   | "reasoning"
   | "tools"
+  | "template"
   | "special-tokens"
   | "tools-under-none"
   | "open-thought"
@@ -58,7 +59,8 @@ function causeOfMisrouting({ cases, conditions }: CheckFinding, run: CheckRun, t
   return dropsCalls(run.server.samples) ? "tools" : "misroute-unexplained";
 }
 
-function causeOfMissingCalls({ server }: CheckRun, others: Cause[]): Cause {
+function causeOfMissingCalls({ server }: CheckRun, { seesTools }: ModelTraits, others: Cause[]): Cause {
+  if (seesTools === false) return "template";
   const raws = server.samples.flatMap(({ transcript }) => transcript?.raw || []);
   if (others.includes("tools") || dropsCalls(server.samples)) return "tools";
   if (raws.length > 0 && !raws.some(callsIn)) return "no-call-written";
@@ -98,11 +100,9 @@ function directCause(finding: CheckFinding, run: CheckRun, traits: ModelTraits):
       if (scenarios.join() === "tool-choice-none") return "tools-under-none";
       return most(cases, offeredTools) ? "tools" : "reasoning";
     case "refused_request":
-      return cases.every(offeredTools) &&
-        /tool.?(?:call.?parser|choice)|support tools|jinja/i.test(examples.join()) &&
-        !scenarios.every((name) => name.startsWith("tool-choice"))
-        ? "tools"
-        : "own";
+      if (!cases.every(offeredTools) || scenarios.every((name) => name.startsWith("tool-choice"))) return "own";
+      if (/tool.?(?:call.?parser|choice)|support tools|jinja/i.test(examples.join())) return "tools";
+      return traits.seesTools === false ? "template" : "own";
     case "eos_leak":
       return "special-tokens";
     case "engine_error":
@@ -117,12 +117,14 @@ function directCause(finding: CheckFinding, run: CheckRun, traits: ModelTraits):
 /** In the findings' order. */
 export function causesOf(findings: CheckFinding[], run: CheckRun, traits: ModelTraits): Cause[] {
   const direct = findings.map((finding) => directCause(finding, run, traits));
-  const roots = (["special-tokens", "tools", "reasoning"] as const).filter((cause) => direct.includes(cause));
+  const roots = (["special-tokens", "template", "tools", "reasoning"] as const).filter((cause) =>
+    direct.includes(cause),
+  );
   return findings.map(({ kind, cases }, at) => {
     if (direct[at] === "this-api") return "this-api";
-    if (kind === "no_calls" || kind === "fewer_calls") return causeOfMissingCalls(run, direct);
+    if (kind === "no_calls" || kind === "fewer_calls") return causeOfMissingCalls(run, traits, direct);
     if (direct[at] !== "own" || !KNOCK_ON.includes(kind)) return direct[at] as Cause;
     const hasTools = cases.every(({ scenario }) => run.scenarios[scenario]?.offersTools);
-    return roots.find((cause) => cause !== "tools" || hasTools) ?? "own";
+    return roots.find((cause) => hasTools || (cause !== "tools" && cause !== "template")) ?? "own";
   });
 }

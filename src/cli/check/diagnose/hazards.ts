@@ -31,14 +31,14 @@ function cityIn({ calls }: Transcript, tool: string): unknown {
   return name === tool ? objectOf(parseJson(json)).city : undefined;
 }
 
-/** Those that can be written for this model. Most need calls to arrive at all, or every one would be found. */
-export function hazardTrials(
-  { likeliest, thinks, promptOpens, call }: ModelTraits,
-  callsArrive: boolean,
-): HazardTrial[] {
+/**
+ * Those that can be written for this model. Most need a call that is known to arrive, as the model wrote it: if the
+ * parser reads none, every hazard would be found.
+ */
+export function hazardTrials({ likeliest, thinks, promptOpens, call: usual }: ModelTraits, call = ""): HazardTrial[] {
   const [family] = likeliest(Boolean);
   const [open = "", close = ""] = thinks ? [family?.thinkOpen?.[0], family?.thinkClose?.[0]] : [];
-  const opener = family?.toolOpen?.find((marker) => call?.includes(marker));
+  const opener = family?.toolOpen?.find((marker) => (call || usual)?.includes(marker));
   const quotes = [opener && `\`${opener}\``, open && `\`${open.trim()}\` and \`${close}\``].filter(Boolean);
   // A model that cannot stop thinking has a thought to close first.
   const lead = promptOpens.off ? `Done.${close}` : "";
@@ -50,7 +50,7 @@ export function hazardTrials(
     const answer = `A model may write ${quote} in its reply. That is all there is to it.`;
     return trial("marker-in-answer", answer, ({ content }) => content.trim() !== answer);
   });
-  if (!callsArrive || !call?.includes(TOOL) || !call.includes(PLACE)) return trials;
+  if (!call.includes(TOOL) || !call.includes(PLACE)) return trials;
   for (const quote of quotes) {
     const city = `Saint ${quote} upon Sea`;
     trials.push(trial("marker-in-argument", call.replace(PLACE, city), (got) => cityIn(got, TOOL) !== city));

@@ -30,6 +30,7 @@ const SUMMARIES: Record<Exclude<Cause, "own">, string> = {
   reasoning:
     "The engine does not split this model's thought from its answer: the reasoning parser is missing or at fault.",
   tools: "The engine does not deliver this model's tool calls: the tool-call parser is missing or at fault.",
+  template: "The chat template leaves the tools out of the prompt, so the model cannot call them.",
   "special-tokens": "The engine prints the model's special tokens.",
   "tools-under-none": "The engine shows the model its tools under `tool_choice: none`, and then parses no call.",
   "open-thought": "The model ends without closing its thought, so the parser takes all of it for reasoning.",
@@ -64,13 +65,14 @@ function specialTokenRemedy(run: CheckRun): Remedy {
   return engine.remedies?.["special-tokens"] ?? { advice: `${general} If not, \`parsewatch/repair\` can remove it.` };
 }
 
+function templateRemedy(run: CheckRun, traits: ModelTraits): Remedy {
+  const flag = run.server.identity.engine.parserFlags?.template;
+  const fix = unprovenToolFlags(run, traits);
+  if (flag && fix?.set[flag]) return { advice: `Start it with \`${flagsAsText(fix)}\`.`, fix };
+  return { advice: `Give the engine a template that lists them${flag ? `, with \`${flag}\`` : ""}.` };
+}
+
 function missingCallRemedy(run: CheckRun, traits: ModelTraits): Remedy {
-  if (traits.seesTools === false) {
-    const flags = unprovenToolFlags(run, traits);
-    const fix = flags?.set["--chat-template"] ? flags : undefined;
-    const how = fix ? `Start it with \`${flagsAsText(fix)}\`.` : "Give the engine one that lists them.";
-    return { advice: `The chat template leaves the tools out of the prompt. ${how}`, fix };
-  }
   if (run.server.samples.some(({ transcript }) => transcript?.raw))
     return { advice: "The model itself wrote no call. If it is not meant to, pass `--skip tools`." };
   const { advice } = parserRemedy("tools", run, traits);
@@ -83,6 +85,8 @@ function remedyFor(cause: Exclude<Cause, "own">, run: CheckRun, traits: ModelTra
     case "reasoning":
     case "tools":
       return parserRemedy(cause, run, traits);
+    case "template":
+      return templateRemedy(run, traits);
     case "special-tokens":
       return specialTokenRemedy(run);
     case "tools-under-none":

@@ -84,7 +84,9 @@ export function traitsOf(evidence: ServerEvidence): ModelTraits {
   const seenOf = (markers: string[]) => markers.filter((marker) => text.includes(marker)).length;
   const telling = (family: Family) => markersOf([family], "thinkOpen", "thinkClose", "toolOpen");
   const fitting = FAMILIES.filter((family) => (call ? writes(family, call) : seenOf(telling(family)) > 0));
-  const seesTools = prompts.withTool === "" ? undefined : prompts.withTool.includes(WEATHER.description);
+  // A route that renders prompts may ignore the tools, which a model that calls one has seen all the same.
+  const hasCalled = samples.some(({ called, transcript }) => called || transcript?.raw.includes(WEATHER.name));
+  const seesTools = hasCalled || (prompts.withTool === "" ? undefined : prompts.withTool.includes(WEATHER.name));
   const traits = {
     thinks,
     seesTools,

@@ -45,7 +45,7 @@ function flagsFor(engine: Engine, role: ParserRole, { server }: CheckRun, traits
   return setting({
     ...(!takesTools && flags.withTools),
     [flags.tools]: first.name,
-    ...(template && { "--chat-template": template }),
+    ...(template && { [flags.template]: template }),
   });
 }
 

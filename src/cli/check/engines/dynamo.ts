@@ -14,5 +14,10 @@ export const dynamo: Engine = {
     return stringOf(parseJson(/^: (".*")$/m.exec(event)?.[1] ?? ""));
   },
   force: (text) => ({ guided_choice: [text] }),
-  parserFlags: { key: "dynamo", reasoning: "--dyn-reasoning-parser", tools: "--dyn-tool-call-parser" },
+  parserFlags: {
+    key: "dynamo",
+    reasoning: "--dyn-reasoning-parser",
+    tools: "--dyn-tool-call-parser",
+    template: "--custom-jinja-template",
+  },
 };

@@ -49,6 +49,7 @@ export interface Engine {
     key: "vllm" | "sglang" | "dynamo";
     reasoning: string;
     tools: string;
+    template: string;
     /** Switches without which it refuses every request that offers tools. */
     withTools?: Fix["set"];
   };

@@ -18,5 +18,10 @@ export const sglang: Engine = {
   },
   render: (server, request) => renderByTokenizing(server, request, "/v1"),
   force: (text) => ({ ebnf: `root ::= ${JSON.stringify(text)}` }),
-  parserFlags: { key: "sglang", reasoning: "--reasoning-parser", tools: "--tool-call-parser" },
+  parserFlags: {
+    key: "sglang",
+    reasoning: "--reasoning-parser",
+    tools: "--tool-call-parser",
+    template: "--chat-template",
+  },
 };

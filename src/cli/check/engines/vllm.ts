@@ -23,6 +23,7 @@ export const vllm: Engine = {
     key: "vllm",
     reasoning: "--reasoning-parser",
     tools: "--tool-call-parser",
+    template: "--chat-template",
     withTools: { "--enable-auto-tool-choice": true },
   },
   remedies: {

@@ -3,6 +3,7 @@ import { type Json, listOf, objectOf } from "../../../wire/json.js";
 import type { Client } from "../../endpoint/client.js";
 import { hazardTrials, wasSaid } from "../diagnose/hazards.js";
 import { traitsOf } from "../diagnose/model.js";
+import { afterThought, callsIn } from "../diagnose/raw-output.js";
 import type { Endpoints } from "../engines/engine.js";
 import type { Hazard, ServerEvidence } from "../evidence.js";
 import { AFTER_RESULT, EARLIER_THOUGHT, ONE_CALL, PLAIN } from "../scenarios.js";
@@ -61,13 +62,14 @@ export async function tryHazards(server: Server, client: Client, limits: Inspect
   const { evidence } = server;
   const { force } = evidence.identity.engine;
   if (!force || !evidence.samples.some(({ transcript }) => transcript?.raw)) return;
-  const callsArrive = evidence.samples.some(({ called }) => called);
-  const trials = hazardTrials(traitsOf(evidence), callsArrive);
+  const arrived = evidence.samples.find(({ called, transcript }) => called && transcript?.raw)?.transcript?.raw ?? "";
+  const call = callsIn(afterThought(arrived) ?? arrived)?.markup;
+  const trials = hazardTrials(traitsOf(evidence), call);
   const jobs = trials.flatMap((trial) => [true, false].map((stream) => ({ trial, stream })));
   const unsaid = new Set<Hazard>();
   await client.each(jobs, async ({ trial, stream }) => {
     const { hazard, thinking, text, harms } = trial;
-    const variant = variantOf(callsArrive ? ONE_CALL : PLAIN, { api: "chat", stream, thinking }, limits.maxTokens);
+    const variant = variantOf(call ? ONE_CALL : PLAIN, { api: "chat", stream, thinking }, limits.maxTokens);
     const { outcome, transcript } = await server.inquire(variant, force(text));
     if (outcome !== "completed" || !transcript || !wasSaid(trial, transcript)) unsaid.add(hazard);
     else if (!evidence.hazards.get(hazard)?.isPresent)
