@@ -7,7 +7,7 @@ import { afterAll, beforeAll } from "vitest";
 import { freePort, until } from "../support/gateway.js";
 import { TINY_MODEL } from "./tiny-model.js";
 
-const FLAGS = "--alias tiny --host 127.0.0.1 --offline --no-ui -t 1 -c 8192 -np 2 --jinja --reasoning-format deepseek";
+const FLAGS = "--alias tiny --host 127.0.0.1 --offline --no-ui -t 1 -c 16384 -np 2 --jinja --reasoning-format deepseek";
 
 const isHealthy = (url: string) =>
   fetch(`${url}/health`).then(
