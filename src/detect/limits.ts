@@ -16,8 +16,8 @@ export const LIMITS = {
   engineMessage: 400,
 };
 
-/** A copy that does not keep the larger string alive, as V8's slices do. */
-export const detached = (text: string) => (text.length < 13 ? text : [...text].join(""));
+/** A copy. V8's slices keep the larger string alive, but slicing a sum makes V8 copy its parts first. */
+export const detached = (text: string) => ` ${text}`.slice(1);
 
 /** A name fit for a label or a span: short, well formed, and on one line. */
 export function toLabel(text: string): string {
