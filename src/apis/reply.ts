@@ -46,6 +46,11 @@ export class ReplyReader implements Frames {
     return this.shape === "whole" ? false : undefined;
   }
 
+  /** It came as one JSON body. Such a body may lack its finish, but it is no stream that could have been cut. */
+  get isOneBody(): boolean {
+    return this.framing === "json" && this.documents <= 1 && !isStreamType(this.contentType);
+  }
+
   write(chunk: Uint8Array | string): void {
     const length = load(chunk);
     if (length >= 0) this.readScratch(length);

@@ -51,7 +51,8 @@ export class Reading {
 
   end(how: InputEnd): void {
     this.feed((reader) => reader.end(how === "broke" || how === "left"));
-    this.judge.upstreamLeft ||= (how === "ended" || how === "broke") && this.reader.streamed === true;
+    const isStream = this.reader.streamed === true && !this.reader.isOneBody;
+    this.judge.upstreamLeft ||= isStream && (how === "ended" || how === "broke");
     this.release();
   }
 

@@ -1,6 +1,7 @@
 // Each way in must tell an upstream that died from a client that left.
 import { once } from "node:events";
 import { createServer, request, type ServerResponse } from "node:http";
+import { connect, constants, createServer as createHttp2Server } from "node:http2";
 import type { AddressInfo } from "node:net";
 import { pipeline } from "node:stream";
 import { createGzip } from "node:zlib";
@@ -104,6 +105,33 @@ test("a compressed stream that breaks is cut too", async () => {
   });
   (await open(url + PATHS.chat)).on("error", () => {});
   expect(await seen.take()).toMatchObject([{ outcome: "interrupted", anomalies: [{ kind: "stream_cut" }] }]);
+});
+
+test.each([
+  ["the handler ends early", ({ res }) => res.end(), ["stream_cut"]],
+  ["the client cancels", ({ req }) => req.close(constants.NGHTTP2_CANCEL), []],
+  ["the client's connection is lost", ({ session }) => session.destroy(), []],
+])("over HTTP/2, %s", async (_, end, kinds) => {
+  const seen = observer();
+  const watch = parsewatch(seen.options);
+  const server = createHttp2Server().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const session = connect(`http://127.0.0.1:${(server.address() as AddressInfo).port}`);
+  onTestFinished(() => void server.close(session.destroy()));
+  const req = session.request({ ":method": "POST", ":path": PATHS.chat }).end(JSON.stringify(REQUEST));
+  const [incoming, res] = await once(server, "request");
+  watch(incoming, res);
+  res.writeHead(200, HEAD).write(START);
+  await once(req, "data");
+  end({ req, res, session });
+  expect(kindsOf(...(await seen.take()))).toEqual(kinds);
+});
+
+test("one JSON body that lacks its finish is no cut stream", () => {
+  const { watch, reports } = startWatch("gemini", "application/json");
+  watch.write(JSON.stringify({ usageMetadata: { promptTokenCount: 4 } }));
+  watch.end("ended");
+  expect(reports).toMatchObject([{ outcome: "interrupted", anomalies: [] }]);
 });
 
 test("an iterable that just ends does not tell who left", async () => {

@@ -14,6 +14,9 @@ export function methodOf(target: object, name: string): Method {
 
 /** Whether the client is gone, or the gateway is shutting down: then an early end is no fault of the upstream's. */
 export function hasClientLeft(req: IncomingMessage, res: ServerResponse): boolean {
+  // An HTTP/2 stream that has been reset does not tell by which side.
+  const { stream } = req as { stream?: { closed: boolean } };
+  if (stream?.closed) return true;
   const socket = req.socket as (Socket & { server?: Server }) | undefined;
   if (!socket || socket.readableEnded || socket.server?.listening === false) return true;
   // `res.destroy(error)` gives its error to the socket. Any other error there came from the client's side.
