@@ -13,6 +13,9 @@ export interface Tool {
   isFunction: boolean;
 }
 
+/** One string or a list of them, without any that are empty. */
+const stringsIn = (value: unknown) => (Array.isArray(value) ? value : [value]).filter(stringOf) as string[];
+
 /** What the rules need to know of a request to any API. The costly parts are worked out on demand. */
 export class RequestFacts {
   readonly api: ApiSpec<Api>;
@@ -105,7 +108,7 @@ export class RequestFacts {
   }
 
   get hasStopPattern(): boolean {
-    return [this.option("stop_regex")].flat().some(stringOf);
+    return stringsIn(this.option("stop_regex")).length > 0;
   }
 
   stopsAtToken(id: number): boolean {
@@ -113,7 +116,7 @@ export class RequestFacts {
   }
 
   get stopStrings(): string[] {
-    return [this.asked.stop].flat().map(stringOf).filter(Boolean);
+    return stringsIn(this.asked.stop);
   }
 
   get keepsThinkTags(): boolean {

@@ -4,7 +4,7 @@ import { type JsonListener, JsonReader } from "./calls/json-reader.js";
 import type { Evidence } from "./evidence.js";
 import { KeptJson } from "./kept.js";
 
-const DEAF: JsonListener = { stringStart() {}, stringText() {}, stringEnd() {} };
+const NO_LISTENER: JsonListener = { stringStart() {}, stringText() {}, stringEnd() {} };
 
 /** Reads content as JSON for as long as it is JSON. Prose fails at its first word, and costs nothing after. */
 export class JsonAnswer {
@@ -15,7 +15,7 @@ export class JsonAnswer {
 
   push(text: string): void {
     if (this.failure !== undefined || (this.open === undefined && !/[^ \t\r\n]/.test(text))) return;
-    this.open ??= { json: new JsonReader(DEAF), kept: new KeptJson(this.allowance) };
+    this.open ??= { json: new JsonReader(NO_LISTENER), kept: new KeptJson(this.allowance) };
     const { json, kept } = this.open;
     json.push(text);
     if (!json.failed) {

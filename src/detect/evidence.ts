@@ -72,3 +72,6 @@ export interface Evidence {
   /** The tool named, if content is nothing but a call without markers. */
   bareCallTo: string | undefined;
 }
+
+/** Where a choice shows the rule's kind, or undefined if it does not. */
+export type Rule = (evidence: Evidence) => Place | undefined;

@@ -1,9 +1,8 @@
 // The one table of kinds. The rules, metrics, alerts, dashboard, command line and docs tests all read it.
-import type { Evidence, Place } from "./evidence.js";
+import type { Evidence, Place, Rule } from "./evidence.js";
 import { finishReasonMismatch, malformedToolCall, toolChoiceIgnored } from "./rules/calls.js";
 import { brokenUnicode, tokenizerArtifact } from "./rules/characters.js";
 import { engineError, protocolViolation, streamCut } from "./rules/engine.js";
-import { repetitionLoop } from "./rules/loops.js";
 import {
   controlTokenLeak,
   eosLeak,
@@ -19,7 +18,6 @@ import {
   missingReasoning,
   unexpectedReasoning,
 } from "./rules/routing.js";
-import type { Rule } from "./rules/rule.js";
 import { invalidStructuredOutput, invalidToolArguments } from "./rules/schemas.js";
 
 /** What the user suffers. A kind whose harm is "none" never alerts. */
@@ -155,7 +153,7 @@ const TABLE = {
     remedy: "Read the engine's message. If it could not parse the output, match its parser to the model's template.",
   },
   repetition_loop: {
-    rule: repetitionLoop,
+    rule: ({ loop }) => loop,
     harm: "lost_answer",
     byChance: true,
     retry: true,

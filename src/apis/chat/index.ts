@@ -1,12 +1,16 @@
 // OpenAI Chat Completions, and the many servers that imitate it.
-import { listOf, objectOf, stringOf } from "../../wire/json.js";
+import { type Json, listOf, objectOf, stringOf } from "../../wire/json.js";
 import type { ApiSpec } from "../api.js";
 import { answerSchemaOf, hasRoles, toolChoiceOf } from "../asking.js";
 import { VARYING_KEYS } from "../fields.js";
 import { readChat } from "./reader.js";
 
 /** A message can offer tools too, as at Moonshot. */
-const toolsIn = (message: unknown) => listOf(objectOf(message).tools);
+function toolsOf({ tools, functions, messages }: Json): unknown[] {
+  const offered = [...listOf(tools), ...listOf(functions)];
+  for (const message of listOf(messages)) for (const tool of listOf(objectOf(message).tools)) offered.push(tool);
+  return offered;
+}
 
 export const chat: ApiSpec<"chat"> = {
   id: "chat",
@@ -15,7 +19,7 @@ export const chat: ApiSpec<"chat"> = {
     shaped: hasRoles(body.messages) || "model" in body,
     model: body.model,
     stream: body.stream === true,
-    tools: [...listOf(body.tools), ...listOf(body.functions), ...listOf(body.messages).flatMap(toolsIn)],
+    tools: toolsOf(body),
     legacyTools: !Array.isArray(body.tools),
     toolChoice: toolChoiceOf(body.tool_choice ?? body.function_call),
     parallelCalls: body.parallel_tool_calls !== false,

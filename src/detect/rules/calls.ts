@@ -1,7 +1,6 @@
 // Tool calls that a client cannot use, or will not look for.
 import type { RequestFacts } from "../../apis/request.js";
-import type { CallEvidence, Evidence } from "../evidence.js";
-import type { Rule } from "./rule.js";
+import type { CallEvidence, Evidence, Rule } from "../evidence.js";
 
 /** No API allows these in a name, so they give markup away even when the offered tools are unknown. */
 const NOT_IN_A_NAME = /[<>[\]{}|｜"\n]/;

@@ -1,8 +1,7 @@
-// Characters that the detokenizer spoiled.
+// Characters that the detokenizer garbled.
 import type { RequestFacts } from "../../apis/request.js";
-import type { Place } from "../evidence.js";
+import type { Place, Rule } from "../evidence.js";
 import type { Artifact } from "../text/pieces.js";
-import type { Rule } from "./rule.js";
 
 const NAMES_REPLACEMENT = /\ufffd|(?:U\+|\\u|0x)FFFD|replacement char|mojibake|UnicodeDecodeError/i;
 const bringsItUp = (text: string) => NAMES_REPLACEMENT.test(text) || !text.isWellFormed();
@@ -16,7 +15,7 @@ export const brokenUnicode: Rule = ({ reasoning, content, calls, request }) => {
 };
 
 const asksAboutTokens = (text: string) => /tokeni[sz]|\bBPE\b|sentencepiece/i.test(text);
-/** An example of tokenizing is short. A broken detokenizer spoils the whole reply. */
+/** An example of tokenizing is short. A broken detokenizer garbles the whole reply. */
 const LONGEST_EXAMPLE = 16;
 
 function artifactIn(field: Place["field"], artifact: Artifact | undefined, request: RequestFacts): Place | undefined {

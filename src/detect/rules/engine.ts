@@ -1,6 +1,5 @@
 // Faults of the engine itself, whatever the model wrote.
-import type { Evidence } from "../evidence.js";
-import type { Rule } from "./rule.js";
+import type { Evidence, Rule } from "../evidence.js";
 
 export const engineError: Rule = ({ failed }) => (failed ? {} : undefined);
 

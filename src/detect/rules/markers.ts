@@ -1,8 +1,7 @@
 // Special tokens and tool markup that reached the text.
 import type { TextField } from "../../wire/events.js";
-import type { Evidence } from "../evidence.js";
+import type { Evidence, Rule } from "../evidence.js";
 import type { Role } from "../text/vocabulary.js";
-import type { Rule } from "./rule.js";
 
 export function leakIn(evidence: Evidence, field: TextField, role: Role): ReturnType<Rule> {
   const leak = evidence[field].leaks.find((one) => one.role === role);

@@ -1,7 +1,6 @@
 // Text in the wrong field, or in none.
-import type { Evidence } from "../evidence.js";
+import type { Evidence, Rule } from "../evidence.js";
 import { leakIn } from "./markers.js";
-import type { Rule } from "./rule.js";
 
 const SHORTEST_ECHO = 40;
 

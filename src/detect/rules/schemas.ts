@@ -1,5 +1,5 @@
 // JSON that does not fit the schema that the request gave for it.
-import type { Rule } from "./rule.js";
+import type { Rule } from "../evidence.js";
 
 export const invalidToolArguments: Rule = ({ calls }) =>
   calls.some((call) => call.breaksSchema) ? { field: "tool_call" } : undefined;
