@@ -10,7 +10,7 @@ import type { Kind } from "../src/detect/kinds.js";
 export type Rates = Partial<Record<Kind | "failed" | "no_call", number>>;
 
 /** `only` adds rates in one scenario. */
-export interface Engine {
+export interface SimulatedEngine {
   rates: Rates;
   only?: Rates;
 }
@@ -20,10 +20,10 @@ const ONLY = SCENARIOS.findIndex(({ name }) => name === "agent-50-tools");
 const SHAPE = SCENARIOS.map(({ variants }) => variants.length);
 
 /** A healthy model's own slips, at about the highest rates that vendors report. */
-export const HEALTHY: Engine = { rates: { invalid_tool_arguments: 0.035, misroute: 0.01, no_call: 0.1 } };
+export const HEALTHY: SimulatedEngine = { rates: { invalid_tool_arguments: 0.035, misroute: 0.01, no_call: 0.1 } };
 
 /** Rates near a half give luck the most room. */
-export const NOISY: Engine = {
+export const NOISY: SimulatedEngine = {
   rates: { misroute: 0.3, eos_leak: 0.5, invalid_tool_arguments: 0.2, repetition_loop: 0.1, failed: 0.1, no_call: 0.5 },
 };
 
@@ -38,17 +38,23 @@ function seeded(seed: number): () => number {
   };
 }
 
-function reply(engine: Engine, scenario: number, random: () => number): Observation {
-  const { failed = 0, no_call = 0, ...kinds } = { ...engine.rates, ...(scenario === ONLY && engine.only) };
-  const request = { scenario, stream: false, thinking: "default" } as const;
-  if (random() < failed) return { ...request, outcome: "failed", symptoms: [] };
-  const symptoms = Object.entries(kinds).flatMap(([kind, rate]) => (random() < rate ? { kind: kind as Kind } : []));
-  return { ...request, outcome: "completed", symptoms, called: random() >= no_call };
+/** Gives the engine's next reply in a scenario. */
+function replier(engine: SimulatedEngine, random: () => number): (scenario: number) => Observation {
+  const ratesIn = SCENARIOS.map((_, scenario) => {
+    const { failed = 0, no_call = 0, ...kinds } = { ...engine.rates, ...(scenario === ONLY && engine.only) };
+    return { failed, no_call, kinds: Object.entries(kinds).map(([kind, rate]) => ({ kind: kind as Kind, rate })) };
+  });
+  return (scenario) => {
+    const { failed, no_call, kinds } = ratesIn[scenario] as (typeof ratesIn)[number];
+    const outcome = random() < failed ? "failed" : "completed";
+    const symptoms = kinds.filter(({ rate }) => random() < rate);
+    return { scenario, stream: false, thinking: "default", outcome, symptoms, called: random() >= no_call };
+  };
 }
 
 export interface Trial {
-  engine: Engine;
-  baseline?: Engine;
+  engine: SimulatedEngine;
+  baseline?: SimulatedEngine;
   /** As `-n`. */
   count?: number;
 }
@@ -56,6 +62,7 @@ export interface Trial {
 /** The share of checks that fail, and the mean number of requests to the engine. */
 export async function simulate({ engine, baseline, count }: Trial, checks: number) {
   const random = seeded(48645);
+  const [reply, baselineReply] = [replier(engine, random), baseline && replier(baseline, random)];
   const variants = SHAPE.reduce((sum, one) => sum + one);
   let failed = 0;
   let requests = 0;
@@ -63,8 +70,8 @@ export async function simulate({ engine, baseline, count }: Trial, checks: numbe
     const [ours, theirs] = [new Score(SCENARIOS), new Score(SCENARIOS)];
     async function run(jobs: Iterable<PlannedRequest>): Promise<void> {
       for (const { scenario } of jobs) {
-        ours.add(reply(engine, scenario, random));
-        if (baseline) theirs.add(reply(baseline, scenario, random));
+        ours.add(reply(scenario));
+        if (baselineReply) theirs.add(baselineReply(scenario));
       }
     }
     const rule = () => (baseline ? againstBaseline(ours, theirs) : againstLimit(ours, DEFAULT_MAX_RATE));

@@ -1,13 +1,13 @@
 // Prints the figures in docs/check.md: npx tsx scripts/simulate-check.ts [CHECKS]
 import { markdownTable } from "../src/cli/markdown.js";
-import { type Engine, HEALTHY, NOISY, type Rates, simulate } from "./check-simulation.js";
+import { HEALTHY, NOISY, type Rates, type SimulatedEngine, simulate } from "./check-simulation.js";
 
 const checks = Number(process.argv[2] ?? 2000);
 
-const everywhere = (rates: Rates): Engine => ({ rates: { ...HEALTHY.rates, ...rates } });
-const inOneScenario = (only: Rates): Engine => ({ ...HEALTHY, only });
+const everywhere = (rates: Rates): SimulatedEngine => ({ rates: { ...HEALTHY.rates, ...rates } });
+const inOneScenario = (only: Rates): SimulatedEngine => ({ ...HEALTHY, only });
 
-const TRIALS: [title: string, engine: Engine, baseline?: Engine][] = [
+const TRIALS: [title: string, engine: SimulatedEngine, baseline?: SimulatedEngine][] = [
   ["Alone: healthy", HEALTHY],
   ["Alone: 5% misroutes", everywhere({ misroute: 0.05 })],
   ["Alone: 10% misroutes", everywhere({ misroute: 0.1 })],

@@ -211,6 +211,6 @@ export const OTHER_FAMILIES: readonly Family[] = [
     ...HARMONY,
     toolOther: [...HARMONY.toolOther, "<rfl:parameter name=", "</rfl:parameter>"],
     calls: ["beam"],
-    toolParsers: { sglang: "beam" },
+    toolParsers: { vllm: "beam", sglang: "beam" },
   },
 ];
