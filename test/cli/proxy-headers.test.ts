@@ -25,6 +25,8 @@ test.each([
   ["http://[::1]:8000/v1", "[::1]:8000"],
   ["engine?key=secret", "engine"],
   ["http://user:sec/ret@engine/v1", "default"],
+  [Buffer.from("東京-1").toString("latin1"), "東京-1"],
+  ["zürich", "zürich"],
   ["", "default"],
 ])("the header %j gives the label %j", (value, label) => {
   expect(labelOf(value)).toBe(label);

@@ -9,27 +9,26 @@ import { HEALTHY, PATHS, streamed, wireOf } from "../support/replies.js";
 
 const messages = [{ role: "user", content: "Is the build green?" }];
 
-async function replica(reply: object) {
-  const served = { host: "", url: "", count: 0 };
+async function replica(id: string, reply: object) {
+  const served = { id, url: "", count: 0 };
   served.url = await serve(async (req, res) => {
     served.count++;
     send(res, (await json(req)).stream ? streamed(reply) : wireOf("chat", reply));
   });
-  served.host = new URL(served.url).host;
   return served;
 }
 
-test("behind LiteLLM each replica has its own label, with no more of its URL than the host, and the model has one", async () => {
+test("behind LiteLLM each replica has its own label in every API, and the model has one", async () => {
   const recipe = /## Behind LiteLLM.*?```sh\n(.*?)```/s.exec(readFileSync("docs/proxy.md", "utf8"))[1];
   const flags = recipe
     .replace(/.*--upstream \S+|\\\n/g, "")
     .trim()
     .split(/\s+/);
-  const [sound, bad] = [await replica(HEALTHY), await replica({ reasoning: "Yes, it is green." })];
-  const model_list = [
-    deployment("public", sound.url, "engine-model"),
-    deployment("public", `${bad.url}/secret`, "engine-model"),
-  ];
+  const [sound, bad] = [await replica("vllm-a", HEALTHY), await replica("vllm-b", { reasoning: "Yes, it is green." })];
+  const model_list = [sound, bad].map(({ id, url }) => ({
+    ...deployment("public", url, "engine-model"),
+    model_info: { id },
+  }));
   const litellm = await startLitellm(await freePort(), { model_list });
   onTestFinished(() => litellm.stop());
   const { url, metrics } = await startProxy(litellm.url, flags);
@@ -51,11 +50,10 @@ test("behind LiteLLM each replica has its own label, with no more of its URL tha
   const page = await metrics();
   const count = (name: string, labels: object) => sumOf(page, `parsewatch_${name}_total`, labels);
   expect(count("responses", { model: "public" })).toBe(60);
-  for (const { host, count: served } of [sound, bad]) expect(count("responses", { upstream: host })).toBe(served);
+  for (const { id, count: served } of [sound, bad]) expect(count("responses", { upstream: id })).toBe(served);
   const misroutes = (upstream: string) => count("anomalies", { upstream, api: "chat", kind: "misroute" });
-  expect([misroutes(sound.host), misroutes(bad.host)]).toEqual([
+  expect([misroutes(sound.id), misroutes(bad.id)]).toEqual([
     0,
-    count("responses", { upstream: bad.host, api: "chat" }),
+    count("responses", { upstream: bad.id, api: "chat" }),
   ]);
-  expect(page).not.toContain("secret");
 });

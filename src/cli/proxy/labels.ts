@@ -1,4 +1,5 @@
 // What the proxy takes from headers: the upstream label from the reply's, and attributes from the request's.
+import { isUtf8 } from "node:buffer";
 import { type IncomingHttpHeaders, type ServerResponse, validateHeaderName } from "node:http";
 import { OTHER } from "../../telemetry/series.js";
 import type { ParsewatchOptions, Route } from "../../watch/options.js";
@@ -21,6 +22,13 @@ function headerName(name: string, flag: string): string {
   return name.toLowerCase();
 }
 
+/** Node reads a header as Latin-1, and clients mostly write UTF-8. */
+function textOf(value: string | string[] | null | undefined): string | undefined {
+  if (value === null || value === undefined) return undefined;
+  const bytes = Buffer.from(String(value), "latin1");
+  return bytes.toString(isUtf8(bytes) ? "utf8" : "latin1");
+}
+
 /** Of a URL only the host and port are kept, since any other part may hold a key. */
 function withoutCredentials(value: string): string {
   const address = value.trim().replace(/^(?:[a-z][\w+.-]*:)?\/\//i, "");
@@ -36,7 +44,7 @@ export function labellerOf(header: string | undefined): Labeller {
   const seen = new Set<string>();
   return ({ res, response }, otherwise) => {
     const value = response?.headers.get(name) ?? (res && replyHeaders.get(res)?.[name]);
-    const label = withoutCredentials(String(value ?? ""));
+    const label = withoutCredentials(textOf(value) ?? "");
     if (label === "") return otherwise;
     if (seen.size < MAX_HEADER_LABELS) seen.add(label);
     return seen.has(label) ? label : OTHER;
@@ -50,5 +58,5 @@ export function attributesFrom(entries: string[] | undefined): ParsewatchOptions
       throw new UsageError(`--attribute must look like tenant=X-Tenant, not ${JSON.stringify(entry)}`);
     return [name, headerName(header, "attribute")] as const;
   });
-  return pairs && (({ headers }) => Object.fromEntries(pairs.map(([name, header]) => [name, headers[header]])));
+  return pairs && (({ headers }) => Object.fromEntries(pairs.map(([name, header]) => [name, textOf(headers[header])])));
 }
