@@ -72,7 +72,7 @@ export class Chain {
       global: { scrape_interval: "1s", evaluation_interval: "1s" },
       rule_files: [this.write("rules.yaml", ruleFile(TIMING))],
       alerting: { alertmanagers: [targets(this.alertmanager)] },
-      scrape_configs: [{ job_name: "gateway", ...targets(...this.gateways) }],
+      scrape_configs: [{ job_name: "gateway", honor_labels: true, ...targets(...this.gateways) }],
     };
     this.prometheus = await this.launch("prometheus", [
       `--config.file=${this.write("prometheus.yaml", config)}`,

@@ -52,8 +52,5 @@ test("behind LiteLLM each replica has its own label in every API, and the model 
   expect(count("responses", { model: "public" })).toBe(60);
   for (const { id, count: served } of [sound, bad]) expect(count("responses", { upstream: id })).toBe(served);
   const misroutes = (upstream: string) => count("anomalies", { upstream, api: "chat", kind: "misroute" });
-  expect([misroutes(sound.id), misroutes(bad.id)]).toEqual([
-    0,
-    count("responses", { upstream: bad.id, api: "chat" }),
-  ]);
+  expect([misroutes(sound.id), misroutes(bad.id)]).toEqual([0, count("responses", { upstream: bad.id, api: "chat" })]);
 });
