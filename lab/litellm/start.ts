@@ -1,7 +1,8 @@
 // A real LiteLLM proxy, from PyPI.
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { installed, run, startServer } from "../ollama/stopgap.js";
+import { dirname, join } from "node:path";
+import { NEVER, startServer } from "../background.js";
+import { installPython } from "../install.js";
 
 /** Without these it fetches tables from GitHub as it starts. */
 const OFFLINE = {
@@ -21,17 +22,14 @@ export const deployment = (name: string, url: string, model = name, provider = "
 
 /** `config` is the content of its config.yaml. */
 export async function startLitellm(port: number, config: object, env: Record<string, string> = {}) {
-  const folder = await installed("litellm-1.82.6", async (venv) => {
-    await run("uv", ["venv", "--python", "3.11", venv]);
-    await run("uv", ["pip", "sync", "--python", venv, join(import.meta.dirname, "requirements.txt")]);
-  });
+  const python = await installPython("litellm@1.82.6", 1, NEVER);
   const url = `http://127.0.0.1:${port}`;
   const server = await startServer(`${url}/health/liveliness`, (scratch) => {
     const file = join(scratch, "config.yaml");
     writeFileSync(file, JSON.stringify(config));
+    const flags = ["--config", file, "--host", "127.0.0.1", "--port", `${port}`, "--telemetry", "False"];
     return {
-      program: join(folder, "bin/litellm"),
-      args: ["--config", file, "--host", "127.0.0.1", "--port", `${port}`, "--telemetry", "False"],
+      command: [join(dirname(python), "litellm"), ...flags],
       env: { ...OFFLINE, PYTHONUNBUFFERED: "1", ...env },
     };
   });

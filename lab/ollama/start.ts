@@ -1,9 +1,11 @@
 // A real Ollama, from conda-forge, on GGUF files that the caller gives it.
 import { createHash } from "node:crypto";
 import { join } from "node:path";
-import { installed, run, startServer } from "./stopgap.js";
+import { mustRun, startServer } from "../background.js";
+import { installOnce } from "../install.js";
 
 const VERSION = "0.24.0";
+const PACKAGE = `ollama=${VERSION}=cpu*`;
 
 /** Ollama parses thoughts and calls only if the template mentions `.Thinking`, `.Tools` and `.ToolCalls`. */
 const CHATML = `{{- if .Tools }}<|im_start|>system
@@ -41,14 +43,20 @@ async function create(url: string, model: string, { gguf, template = CHATML, par
 }
 
 export async function startOllama(port: number, models: Record<string, OllamaModel>) {
-  const folder = await installed(`ollama-${VERSION}`, (prefix) =>
-    run("micromamba", ["create", "--yes", "--prefix", prefix, "--channel", "conda-forge", `ollama=${VERSION}=cpu*`]),
+  const folder = await installOnce(`engines/ollama@${VERSION}`, (prefix) =>
+    mustRun("micromamba", "create", "--yes", "--prefix", join(prefix, "env"), "-c", "conda-forge", PACKAGE),
   );
   const url = `http://127.0.0.1:${port}`;
   const server = await startServer(`${url}/api/version`, (scratch) => ({
-    program: join(folder, "bin/ollama"),
-    args: ["serve"],
-    env: { HOME: scratch, OLLAMA_MODELS: join(scratch, "models"), OLLAMA_HOST: url, OLLAMA_NO_CLOUD: "1" },
+    command: [join(folder, "env/bin/ollama"), "serve"],
+    env: {
+      HOME: scratch,
+      OLLAMA_MODELS: join(scratch, "models"),
+      OLLAMA_HOST: url,
+      OLLAMA_NO_CLOUD: "1",
+      // After a parser's error in an unstreamed reply, a model with one slot answers no further request.
+      OLLAMA_NUM_PARALLEL: "16",
+    },
   }));
   try {
     for (const [name, model] of Object.entries(models)) await create(url, name, model);
