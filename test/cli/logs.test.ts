@@ -1,7 +1,7 @@
 // `scan` on what people already have.
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { gzipSync } from "node:zlib";
+import { gunzipSync, gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { itemsIn } from "../../src/cli/input/documents.js";
@@ -14,6 +14,7 @@ import { kindsOf } from "../support/judge.js";
 import { cli, jsonLines } from "../support/processes.js";
 import { damage, runs } from "../support/property.js";
 import { bodyOf, chunk, data, EOS, HEALTHY, PATHS, REQUEST, streamed, wireOf } from "../support/replies.js";
+import { expectHarVerdicts, expectLitellmVerdicts } from "./logs-verdicts.js";
 
 const FAULT = { reasoning: "Grün." };
 const BODY = bodyOf(wireOf("chat", FAULT));
@@ -263,3 +264,9 @@ test("--kind and --upstream filter the replies and the exit code", async () => {
   expect((await scan({ f: FLEET }, ..."--kind eos_leak --upstream a f".split(" "))).status).toBe(0);
   expect((await scan({ f: FLEET }, "--upstream", "c", "f")).stderr).toContain("there are: a, b");
 });
+
+const recorded = (name: string) => gunzipSync(readFileSync(`test/fixtures/logs/${name}.gz`)).toString();
+
+test("a log that LiteLLM wrote gets the wire's verdicts", () => expectLitellmVerdicts(recorded("litellm.jsonl")));
+
+test("a HAR file that Chromium wrote gets the wire's verdicts", () => expectHarVerdicts(recorded("chromium.har")));

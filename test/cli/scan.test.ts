@@ -6,6 +6,7 @@ import { describe, expect, test } from "vitest";
 import { itemsIn } from "../../src/cli/input/documents.js";
 import { readerOf } from "../../src/cli/judging.js";
 import { ReplyFinder } from "../../src/cli/scan/replies.js";
+import { SPECS } from "../../src/detect/kinds.js";
 import { budget } from "../../src/wire/budget.js";
 import { scratch } from "../support/gateway.js";
 import { kindsOf } from "../support/judge.js";
@@ -67,13 +68,20 @@ describe("a reply as people save it", () => {
   });
 });
 
+test("a Messages stream breaks the protocol if its events have no names, and not for blank lines after them", async () => {
+  const body = bodyOf(wireOf("messages", HEALTHY, every(5)));
+  const files = { unnamed: body.replace(/^event: .*\n/gm, ""), spaced: body.replaceAll("\n", "\n\n") };
+  const { stdout } = await scan(files, "--json", "unnamed", "spaced");
+  expect(jsonLines(stdout).map((report) => kindsOf(report))).toEqual([["protocol_violation"], []]);
+});
+
 test("a finding has its timeline, place and remedy, and the rates follow", async () => {
   const { stdout } = await scan({ f: captured(HEALTHY) + captured({ content: `Green.\x1b[2J\u202e${EOS}` }) }, "f");
   expect(stdout).toBe(`f:2  m, chat, streamed, completed
   start → content → end
   eos_leak: ${EOS} in content at offset 11
     text:   Green.\\u001b[2J\\u202e${EOS}
-    remedy: If text follows the token, add it to eos_token_id in generation_config.json. If not, upgrade the engine, or run llama.cpp without --special.
+    remedy: ${SPECS.eos_leak.remedy}
 
 model  kind      replies  rate
 m      eos_leak  1 of 2   50.0%

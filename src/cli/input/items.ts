@@ -4,9 +4,17 @@ import { Unreadable } from "../../wire/limits.js";
 import type { Line } from "./lines.js";
 import { type JsonItem, OpenJson, type Parse } from "./open-json.js";
 
-export type Item =
-  | JsonItem
-  | ({ line: number } & ({ type: "event"; data: string; isError: boolean } | { type: "head"; status: number }));
+export interface EventItem {
+  line: number;
+  type: "event";
+  data: string;
+  /** It came as an `error:` field, or under that name. */
+  isError: boolean;
+  /** From the `event:` line before it, even if an editor has put a blank line between them. */
+  name: string | undefined;
+}
+
+export type Item = JsonItem | EventItem | { line: number; type: "head"; status: number };
 
 const STATUS_LINE = /^HTTP\/[\d.]+ (\d{3})\b/;
 const EVENT_FIELD = /^(data|event|id|retry|error|): ?(.*)$/s;
@@ -20,10 +28,11 @@ export class ItemReader {
   /** The rest of a broken document is passed over, so that it is named once. */
   private inWreck = false;
   private eventLine = 0;
+  private eventName: string | undefined;
   private hasData = false;
   private readonly events = new SseFramer({
-    payload: (data) => this.items.push({ line: this.eventLine, type: "event", data, isError: false }),
-    error: (data) => this.items.push({ line: this.eventLine, type: "event", data, isError: true }),
+    payload: (data) => this.addEvent(data, false),
+    error: (data) => this.addEvent(data, true),
     document: () => undefined,
   });
 
@@ -76,6 +85,7 @@ export class ItemReader {
       this.endEvent();
     const isWhole = isData && !this.hasData && (value === "[DONE]" || (value.startsWith("{") && value.endsWith("}")));
     if (!this.hasData) this.eventLine = line;
+    if (name === "event") this.eventName = value;
     this.hasData ||= isData;
     try {
       const bytes = Buffer.from(`${name}: ${value}\n`);
@@ -86,6 +96,11 @@ export class ItemReader {
       this.items.push({ line, type: "bad", problem: error.message });
     }
     if (isWhole) this.endEvent();
+  }
+
+  private addEvent(data: string, isError: boolean): void {
+    this.items.push({ line: this.eventLine, type: "event", data, isError, name: this.eventName });
+    this.eventName = undefined;
   }
 
   private endEvent(): void {

@@ -3,10 +3,10 @@ import { parseExact, stringifyExact } from "../../wire/exact-json.js";
 import type { Json } from "../../wire/json.js";
 import { UsageError } from "../errors.js";
 import { complaintOf, itemsIn, placeOf } from "./documents.js";
-import { type Exchange, isRequest } from "./logs/exchange.js";
+import { isRequest, type SavedExchange } from "./logs/exchange.js";
 import { exchangeIn } from "./logs/index.js";
 
-export type SavedRequest = Exchange & { line: number; request: Json };
+export type SavedRequest = SavedExchange & { line: number; request: Json };
 
 /** A line that holds none is `{ line, complaint }`, for the caller to refuse or to pass over. */
 type Entry = (SavedRequest | { line: number; complaint: string }) & { within?: number };

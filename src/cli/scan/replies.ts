@@ -2,8 +2,8 @@
 import { type Api, apiOfDocument, specOf } from "../../apis/index.js";
 import { isObject, objectOf, parseJson, stringOf } from "../../wire/json.js";
 import { Unreadable } from "../../wire/limits.js";
-import type { Item } from "../input/items.js";
-import type { Exchange, LogFormat } from "../input/logs/exchange.js";
+import type { EventItem, Item } from "../input/items.js";
+import type { LogFormat, SavedExchange } from "../input/logs/exchange.js";
 import { exchangeIn } from "../input/logs/index.js";
 import { type Judged, judgeExchange } from "../input/verdict.js";
 import type { OpenReply, StartReading } from "../judging.js";
@@ -13,12 +13,12 @@ export interface Found extends Judged {
   line: number;
   id?: unknown;
   /** What was judged. A stream outside a log has its body only with `keepsBodies`. */
-  saved?: Pick<Exchange, "request" | "reply">;
+  saved?: Pick<SavedExchange, "request" | "reply">;
 }
 
 export interface FinderOptions {
   /** The request behind the replies that come without one. */
-  given?: Pick<Exchange, "request" | "url" | "api">;
+  given?: Pick<SavedExchange, "request" | "url" | "api">;
   /** The only format in which to read JSON. */
   format?: LogFormat;
   keepsBodies?: boolean;
@@ -33,6 +33,9 @@ function recognise(document: unknown): { api: Api; whole: boolean } | undefined 
   const api = apiOfDocument(document) ?? (document.error || document.type === "error" ? "chat" : undefined);
   return api && { api, whole: specOf(api).isWhole(document) || Boolean(document.error) };
 }
+
+const frameOf = ({ name, data }: EventItem) =>
+  `${name === undefined ? "" : `event: ${name}\n`}data: ${data.replaceAll("\n", "\ndata: ")}\n\n`;
 
 interface OpenStream {
   line: number;
@@ -64,7 +67,7 @@ export class ReplyFinder {
       this.inErrorResponse = item.status >= 300;
       if (item.status >= 400) this.errorHead = item;
     } else if (item.type === "bad" && (line === 0 || !this.inErrorResponse)) this.bad(line, item.problem);
-    else if (item.type === "event" && !this.inErrorResponse) this.event(line, item.data, item.isError);
+    else if (item.type === "event" && !this.inErrorResponse) this.event(item);
     else if (item.type === "json" && !this.inErrorResponse) this.guarded(line, () => this.json(line, item.value));
     else if (item.type === "json") this.guarded(line, () => this.endError(item.value));
     return this.found.splice(0);
@@ -100,16 +103,17 @@ export class ReplyFinder {
     if (this.stream) this.stream.badLine ??= line;
   }
 
-  private event(line: number, data: string, isError: boolean): void {
+  private event(event: EventItem): void {
+    const { line, data, isError } = event;
     const document = parseJson(data);
     if (isError) {
       (this.stream ?? this.open(line, "chat", "", true)).reading.feed((reader) => reader.error(data));
-      this.keep(() => `event: error\ndata: ${data.replaceAll("\n", " ")}\n\n`);
-    } else if (document !== undefined) this.guarded(line, () => this.piece(line, document, true));
+      this.keep(() => frameOf({ ...event, name: "error" }));
+    } else if (document !== undefined) this.piece(line, document, event);
     else if (data.startsWith("{")) this.bad(line, "the event's JSON is invalid or cut short");
     else if (data === "[DONE]") {
       this.stream?.reading.feed((reader) => reader.payload(data));
-      this.keep(() => `data: ${data}\n\n`);
+      this.keep(() => frameOf(event));
       this.endStream();
     }
   }
@@ -121,12 +125,12 @@ export class ReplyFinder {
       this.endStream();
       const whole = { ...exchange, request: exchange.request ?? given?.request, url: exchange.url || given?.url };
       this.found.push({ line, id: exchange.id, saved: whole, ...judgeExchange(whole, this.start) });
-    } else if (exchange || !this.piece(line, value, false))
-      this.found.push({ line, problem: whyUnknown(value, exchange) });
+    } else if (exchange || !this.piece(line, value)) this.found.push({ line, problem: whyUnknown(value, exchange) });
   }
 
   /** Says whether the document had a place in some reply. */
-  private piece(line: number, document: unknown, isEvent: boolean): boolean {
+  private piece(line: number, document: unknown, event?: EventItem): boolean {
+    const isEvent = event !== undefined;
     const known = recognise(document);
     const fields = objectOf(document);
     const id = stringOf(fields.id ?? fields.responseId);
@@ -143,9 +147,9 @@ export class ReplyFinder {
     open.reading.feed((reader) => {
       if (open.badLine !== undefined)
         throw new Unreadable(`line ${open.badLine} is missing from the reply that starts here`);
-      reader.document(document);
+      reader.document(document, undefined, isEvent && event.name === undefined);
     });
-    this.keep(() => (isEvent ? `data: ${JSON.stringify(document)}\n\n` : `${JSON.stringify(document)}\n`));
+    this.keep(() => (event ? frameOf(event) : `${JSON.stringify(document)}\n`));
     if (known?.whole && !isEvent) this.endStream();
     return true;
   }

@@ -1,7 +1,7 @@
 // What to tell the user of JSON that holds no reply where one was looked for.
 import { apiOfDocument } from "../../apis/index.js";
 import { objectOf, parseJson } from "../../wire/json.js";
-import { type Exchange, isRequest } from "../input/logs/exchange.js";
+import { isRequest, type SavedExchange } from "../input/logs/exchange.js";
 
 export const A_REQUEST = "this is a request, not a reply; pass it with --request";
 
@@ -16,7 +16,7 @@ function pathToReply(value: unknown, depth = 4): string | undefined {
   return undefined;
 }
 
-export function whyUnknown(value: unknown, exchange: Exchange | undefined): string {
+export function whyUnknown(value: unknown, exchange: SavedExchange | undefined): string {
   const path = pathToReply(value);
   if (path !== undefined) return `this log's format is not known; try --reply-at ${path.slice(0, 100)}`;
   if (isRequest(exchange?.request ?? value)) return A_REQUEST;

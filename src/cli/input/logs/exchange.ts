@@ -4,7 +4,7 @@ import { isObject, type Json } from "../../../wire/json.js";
 import type { Parse } from "../open-json.js";
 
 /** One request and its reply, whatever log they came from. */
-export interface Exchange {
+export interface SavedExchange {
   id?: unknown;
   api?: Api;
   url?: string;
@@ -22,15 +22,15 @@ export interface Exchange {
   /** Why it cannot be read. */
   problem?: string;
   /** Why there is nothing to judge, though nothing is wrong with the log. */
-  skipped?: Skip;
+  skipped?: string;
   /** Nothing shows for sure that it went to a model, so a reply in no known API is no problem. */
   mayBeUnrelated?: boolean;
+  /** The log has lost the finish reason, so a reply that looks complete may have met a token limit. */
+  mayBeCut?: boolean;
 }
 
-export type Skip = "unrelated" | "failed request" | "text redacted or cut by the log" | "no reply";
-
 /** Reads a record, or gives undefined if it is not of this format. */
-export type LogFormat = (record: Json, parse: Parse) => Exchange | undefined;
+export type LogFormat = (record: Json, parse: Parse) => SavedExchange | undefined;
 
 export const isRequest = (value: unknown): value is Json =>
   isObject(value) && ["messages", "input", "prompt", "contents"].some((key) => key in value);

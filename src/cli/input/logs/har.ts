@@ -5,12 +5,28 @@ import { RequestFacts } from "../../../apis/request.js";
 import { inflateWhole } from "../../../wire/inflate.js";
 import { isObject, type Json, listOf, objectOf, stringOf } from "../../../wire/json.js";
 import { MAX_BYTES } from "../../../wire/limits.js";
-import { decoded, type Exchange, hostOf, isRequest, type LogFormat, statusOf } from "./exchange.js";
+import { decoded, hostOf, isRequest, type LogFormat, type SavedExchange, statusOf } from "./exchange.js";
 
-function replyOf({ content, headers }: Json): Pick<Exchange, "reply" | "problem"> {
+/** The bytes 0x80 to 0x9f in Windows-1252. The rest of it is Latin-1. */
+const WINDOWS_1252 = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
+const NOT_LATIN_1 = /[^\0-\xff]/g;
+
+/** Chromium reads a body that names no charset as Windows-1252. True text is hardly ever valid UTF-8 when read back. */
+function withoutMojibake(text: string): string | Buffer {
+  let isForeign = false;
+  const latin1 = text.replace(NOT_LATIN_1, (character) => {
+    const at = WINDOWS_1252.indexOf(character);
+    isForeign ||= at < 0;
+    return String.fromCharCode(0x80 + at);
+  });
+  const bytes = Buffer.from(latin1, "latin1");
+  return !isForeign && isUtf8(bytes) ? bytes : text;
+}
+
+function replyOf({ content, headers }: Json): Pick<SavedExchange, "reply" | "problem"> {
   const { text, encoding } = objectOf(content);
   if (!text) return { problem: "the HAR file holds no body for this reply; export it with content" };
-  if (encoding !== "base64") return { reply: text };
+  if (encoding !== "base64") return { reply: typeof text === "string" ? withoutMojibake(text) : text };
   // The format wants the body decompressed, but some proxies save it as it came.
   const header = listOf(headers).find((one) => /^content-encoding$/i.test(stringOf(objectOf(one).name)));
   const bytes = Buffer.from(stringOf(text), "base64");

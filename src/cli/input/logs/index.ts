@@ -1,7 +1,7 @@
 import { isObject } from "../../../wire/json.js";
 import type { Parse } from "../open-json.js";
 import { capture } from "./capture.js";
-import type { Exchange, LogFormat } from "./exchange.js";
+import type { LogFormat, SavedExchange } from "./exchange.js";
 import { har } from "./har.js";
 import { litellm } from "./litellm.js";
 import { batchInput, pair } from "./pairs.js";
@@ -10,7 +10,7 @@ import { batchInput, pair } from "./pairs.js";
 const FORMATS = [har, litellm, batchInput, capture, pair];
 
 /** Undefined if the value is no log's record. */
-export function exchangeIn(value: unknown, parse: Parse, only?: LogFormat): Exchange | undefined {
+export function exchangeIn(value: unknown, parse: Parse, only?: LogFormat): SavedExchange | undefined {
   if (!isObject(value)) return undefined;
   for (const format of only ? [only] : FORMATS) {
     const exchange = format(value, parse);

@@ -2,9 +2,9 @@
 import { apiOfUrl } from "../../../apis/index.js";
 import { isObject, type Json, objectOf, stringOf } from "../../../wire/json.js";
 import type { Parse } from "../open-json.js";
-import { attributesOf, decoded, type Exchange, hostOf, isRequest, type LogFormat, statusOf } from "./exchange.js";
+import { attributesOf, decoded, hostOf, isRequest, type LogFormat, type SavedExchange, statusOf } from "./exchange.js";
 
-function exchangeOf(record: Json, sent: unknown, received: unknown, parse: Parse): Exchange {
+function exchangeOf(record: Json, sent: unknown, received: unknown, parse: Parse): SavedExchange {
   const asked = decoded(sent, parse);
   const request = objectOf(asked);
   const response = objectOf(received);
