@@ -68,10 +68,6 @@ export class ChoicePlan {
     return this.settled || field !== this.writing ? this.drafts[field].length : this.fields[field].safeLength;
   }
 
-  isCalm(field: TextField): boolean {
-    return this.passesPlainText(field);
-  }
-
   /** Whether text with no character that starts a marker may go out before the plan has seen it. */
   passesPlainText(field: TextField): boolean {
     if (this.settled || field !== this.writing) return this.settled;
