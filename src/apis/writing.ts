@@ -86,9 +86,14 @@ export interface Writer {
 /** Anthropic's ids, also through Bedrock and Vertex. Engines that imitate them write only lower-case hex. */
 const ANTHROPIC_ID = /^msg_(?:bdrk_|vrtx_|01(?=.*[A-Z])[a-zA-Z\d]{22}$)/;
 
+/** OpenAI's, which may encrypt its reasoning unasked. Engines' ids have at most 32 digits. */
+const OPENAI_ID = /^resp_[\da-f]{48,50}$/;
+
+export const isSigningProvider = (replyId: string) => ANTHROPIC_ID.test(replyId) || OPENAI_ID.test(replyId);
+
 /** Whether the provider will verify the reasoning in the next turn. The proof itself comes too late to tell. */
 export const signsReasoning = (request: Json, replyId: string) =>
-  ANTHROPIC_ID.test(replyId) || listOf(request.include).includes("reasoning.encrypted_content");
+  isSigningProvider(replyId) || listOf(request.include).includes("reasoning.encrypted_content");
 
 export const newId = (prefix: string) => `${prefix}_${randomBytes(12).toString("hex")}`;
 

@@ -6,6 +6,7 @@ import { vocabularyWith } from "../detect/text/vocabulary.js";
 import { Reading } from "../watch/reading.js";
 import type { TextField } from "../wire/events.js";
 import { stringifyExact } from "../wire/exact-json.js";
+import { objectOf, stringOf } from "../wire/json.js";
 import type { RepairOptions } from "./options.js";
 import { createRepairer } from "./repairer.js";
 
@@ -58,8 +59,12 @@ class Assembler extends ReplyJudge {
 
 function responseOf({ api, body, stream }: SavedReply): Response {
   const isEvents = stream && api !== "ollama";
-  const framed = (document: unknown) =>
-    isEvents ? `data: ${stringifyExact(document)}\n\n` : `${stringifyExact(document)}\n`;
+  function framed(document: unknown): string {
+    // Anthropic's client skips an event that has no name, so such a stream would break its protocol.
+    const name = /^[\w.]+$/.exec(stringOf(objectOf(document).type))?.[0];
+    const json = stringifyExact(document);
+    return isEvents ? `${name ? `event: ${name}\n` : ""}data: ${json}\n\n` : `${json}\n`;
+  }
   const type = isEvents ? "text/event-stream" : stream ? "application/x-ndjson" : "application/json";
   return new Response(typeof body === "string" ? body : body.map(framed).join(""), {
     headers: { "content-type": type },

@@ -38,6 +38,7 @@ export function start(body: object = {}, { kinds = DEFAULT_KINDS, runsAhead = fa
     request,
     mends: (kind) => kinds.includes(kind),
     allowsTool: () => true,
+    replyId: "",
     hasSignedReasoning: false,
   };
   const plan = new ChoicePlan(policy, reader);

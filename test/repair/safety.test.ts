@@ -136,6 +136,19 @@ describe.each(FORMS.filter(({ api }) => api === "messages" || api === "responses
   },
 );
 
+test.each(FORMS.filter(({ api }) => api === "responses"))("OpenAI is known by its id, stream $stream", async (form) => {
+  const turn = { reasoning: `Private.${END}` };
+  const frames = framesOf(form, turn).map((frame) => frame.replace(/resp_\d+/, `resp_${"0a".repeat(25)}`));
+  expect(await receive(form, mending(form, frames))).toMatchObject({ ...turn, content: "" });
+});
+
+test("an item that is announced with no number is known by its position", async () => {
+  const frames = framesOf(RESPONSES, { reasoning: "Hm.", content: `Green.${END}` }).map((frame) =>
+    frame.includes("output_item.added") ? frame.replace(/"output_index":\d,/, "") : frame,
+  );
+  expect(await ask(RESPONSES, mending(RESPONSES, frames))).toMatchObject({ reasoning: "Hm.", content: "Green." });
+});
+
 test("signed copies of a thought in a chat reply stay as they are", async () => {
   const copies = {
     thinking_blocks: [{ thinking: `Hm.${END}` }],

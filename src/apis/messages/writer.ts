@@ -1,7 +1,7 @@
 import { Frame } from "../../wire/frame.js";
 import { indexOf, type Json, listOf, objectOf, stringOf } from "../../wire/json.js";
 import { REPEAT_MARK } from "../fields.js";
-import { type Addition, type Change, signsReasoning, type Writer } from "../writing.js";
+import { type Addition, type Change, isSigningProvider, type Writer } from "../writing.js";
 import { blocksOf, editBlocks, stopReasonOf, thinkingBlock, toolUse } from "./edit.js";
 import { BlockOrder } from "./engine-items.js";
 import { isMessage } from "./reader.js";
@@ -35,7 +35,7 @@ export class MessagesWriter implements Writer {
   private readonly starts = new Map<number, number>();
 
   canInterrupt(): boolean {
-    const isSigned = signsReasoning({}, stringOf(objectOf(this.started?.document.message).id));
+    const isSigned = isSigningProvider(stringOf(objectOf(this.started?.document.message).id));
     return !isSigned || [...this.open].every(({ start }) => objectOf(start.document.content_block).type !== "thinking");
   }
 

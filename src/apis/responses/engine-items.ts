@@ -5,6 +5,8 @@ import type { SentItem } from "./sent-item.js";
 /** An output item of the engine's. */
 export interface EngineItem {
   source: number;
+  /** How many items of its try came before it. */
+  position: number;
   /** The events that announced it. They go out when its first text does. */
   openers: Frame[];
   sent?: SentItem;
@@ -31,7 +33,10 @@ export class EngineItems {
     const unnumbered = output_index === undefined && this.latest?.source === source ? this.latest : undefined;
     const known = isNew ? undefined : (keys.map((key) => this.items.get(key)).find(Boolean) ?? unnumbered);
     if (known) return known;
-    this.latest = { source, openers: [] };
+    // The official client numbers items by their position, so later events may name one that came with no number.
+    const position = this.latest?.source === source ? this.latest.position + 1 : 0;
+    if (output_index === undefined) keys.push(`${source} ${position}`);
+    this.latest = { source, position, openers: [] };
     for (const key of keys) this.items.set(key, this.latest);
     return this.latest;
   }

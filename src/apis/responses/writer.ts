@@ -29,7 +29,7 @@ export class ResponsesWriter implements Writer {
 
   canInterrupt(): boolean {
     const isThinking = this.output.items.some(({ isOpen, item }) => isOpen && item.type === "reasoning");
-    return !(isThinking && signsReasoning(this.request, ""));
+    return !(isThinking && signsReasoning(this.request, stringOf(objectOf(this.created?.frame.document.response).id)));
   }
 
   follows(document: Json, source: number, length: number): boolean {

@@ -1,6 +1,6 @@
 // What can be decided only once a choice has finished: calls, a missing answer, and the opt-in kinds.
 
-import type { Addition, MadeCall } from "../../apis/writing.js";
+import { type Addition, isSigningProvider, type MadeCall } from "../../apis/writing.js";
 import type { ChoiceReader } from "../../detect/choice.js";
 import type { Evidence } from "../../detect/evidence.js";
 import type { Kind } from "../../detect/kinds.js";
@@ -94,8 +94,8 @@ export class FinalMends {
 
   private get thoughtClosed(): boolean {
     const { policy, fields } = this.choice;
-    // Anthropic signs only a thought that has ended. In Responses, clients ask every engine for the proof.
-    if (policy.hasSignedReasoning && policy.request.api.id !== "responses") return true;
+    // These sign only a thought that has ended. The request's `include` tells nothing: clients send it to every engine.
+    if (isSigningProvider(policy.replyId)) return true;
     // A parser writes content only once it has left the thought, even if that content is a token that we remove.
     return this.evidence.thoughtClosed || /[^ ]/.test(fields.content.draft.slice(0));
   }

@@ -13,6 +13,7 @@ export interface Policy {
   allowsTool(name: string): boolean;
   /** The provider will verify the reasoning, so it is neither edited nor added to. */
   hasSignedReasoning: boolean;
+  replyId: string;
 }
 
 export const mayCall = (name: string, { request, allowsTool }: Policy) =>

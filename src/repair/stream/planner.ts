@@ -166,6 +166,7 @@ export class Planner extends ReplyJudge {
       request,
       mends: (kind) => kinds.includes(kind),
       allowsTool: (name) => mending.allowsTool(name),
+      replyId: this.replyId,
       hasSignedReasoning: signsReasoning(request.body, this.replyId),
     };
     const plan = kinds.length > 0 || this.forRetry ? new ChoicePlan(policy, reader) : null;
