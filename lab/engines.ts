@@ -1,6 +1,7 @@
 // How each engine is started. A release is a file in `requirements/`, named ENGINE@VERSION.txt.
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { LabError } from "./errors.js";
 import type { Family } from "./families.js";
 import { LAB, LAB_HOME } from "./install.js";
 
@@ -21,12 +22,20 @@ export interface Engine {
   /** What the engine must find in a family's config to treat it as it does the real model. */
   config(family: Family): object;
   env(launch: Launch): Record<string, string>;
-  /** Python's arguments, for each process. */
+  /** The modules that take long to import. With `LAB_KEEP_WARM`, one process imports them for many starts. */
+  slowImports?: string[];
+  /** For each process, a Python module and its arguments. */
   commands(launch: Launch): string[][];
 }
 
 const vllm: Engine = {
   gigabytes: 7,
+  slowImports: [
+    ...["serve", "openai", "benchmark.main", "run_batch", "launch"].map((name) => `vllm.entrypoints.cli.${name}`),
+    "vllm.v1.engine.core",
+    "vllm.v1.engine.async_llm",
+    "xgrammar",
+  ],
   config: () => ({}),
   env: () => ({
     VLLM_NO_USAGE_STATS: "1",
@@ -37,8 +46,10 @@ const vllm: Engine = {
   }),
   commands: ({ modelFolder, family, port, flags }) => [
     [
-      ...["-m", "vllm.entrypoints.cli.main", "serve", modelFolder],
+      ...["vllm.entrypoints.cli.main", "serve", modelFolder],
       ...["--distributed-executor-backend", "vllm_executor.ScriptedExecutor", "--no-enable-prefix-caching"],
+      // With no KV cache vLLM reads a prompt in one step, and one that is longer than this would wait for ever.
+      ...["--max-num-batched-tokens", `${2 ** 20}`],
       // vLLM chooses this itself from the real model's architecture.
       ...(family.modelType === "deepseek_v4" ? ["--tokenizer-mode", "deepseek_v4"] : []),
       ...flags,
@@ -49,11 +60,12 @@ const vllm: Engine = {
 
 const sglang: Engine = {
   gigabytes: 7,
+  slowImports: ["sglang.srt.entrypoints.http_server", "sglang.srt.constrained.xgrammar_backend"],
   config: () => ({}),
   env: () => ({ SGLANG_HOST_IP: HOST, SGLANG_CACHE_DIR: join(LAB_HOME, "cache", "sglang") }),
   commands: ({ modelFolder, port, flags }) => [
     [
-      ...["-m", "sglang_server", "--model-path", modelFolder, "--device", "cpu", "--skip-server-warmup"],
+      ...["sglang_server", "--model-path", modelFolder, "--device", "cpu", "--skip-server-warmup"],
       ...flags,
       ...["--host", HOST, "--port", `${port}`, "--nccl-port", `${port + 1}`],
     ],
@@ -76,8 +88,8 @@ const dynamo: Engine = {
     DYN_SYSTEM_HOST: HOST,
   }),
   commands: ({ modelFolder, port, flags }) => [
-    ["-m", "dynamo_worker", "--model", modelFolder, ...flags],
-    ["-m", "dynamo.frontend", "--http-host", HOST, "--http-port", `${port}`, "--enable-anthropic-api"],
+    ["dynamo_worker", "--model", modelFolder, ...flags],
+    ["dynamo.frontend", "--http-host", HOST, "--http-port", `${port}`, "--enable-anthropic-api"],
   ],
 };
 
@@ -89,6 +101,13 @@ export const RELEASES: Record<string, Engine> = Object.fromEntries(
     return engine ? [[file.replace(/\.txt$/, ""), engine]] : [];
   }),
 );
+
+export function pythonArguments({ slowImports }: Engine, command: string[]): string[] {
+  const seconds = process.env.LAB_KEEP_WARM;
+  if (!seconds || !slowImports) return ["-m", ...command];
+  if (!/^\d+$/.test(seconds)) throw new LabError("LAB_KEEP_WARM takes a number of seconds.");
+  return ["-m", "warm_start", seconds, slowImports.join(), ...command];
+}
 
 /** The environment that every engine's Python runs in. */
 export function pythonEnv(): NodeJS.ProcessEnv {

@@ -4,7 +4,7 @@ import { type CallForm, DEEPSEEK_V3, DSML, HERMES, QWEN_XML } from "./scripted/f
 export interface Family {
   /** `model_type` in the real model's config. */
   modelType: string;
-  /** A file among the original chat templates that the `trl` package ships. The engines render DeepSeek V4 in code. */
+  /** A file in `templates/`, or one of the originals that `trl` ships. The engines render DeepSeek V4 in code. */
   template?: string;
   startToken?: string;
   endToken: string;
@@ -44,7 +44,7 @@ export const FAMILIES = {
   qwen3: { ...CHATML, modelType: "qwen3", template: "qwen3.jinja", opensThought: true, calls: HERMES },
   "qwen3.5": { ...CHATML, modelType: "qwen3_5", template: "qwen3_5_think.jinja", calls: QWEN_XML },
   "qwen3-instruct": { ...CHATML, modelType: "qwen3", template: "qwen3_instruct_2507.jinja", calls: HERMES },
-  "deepseek-v3.1": { ...DEEPSEEK, modelType: "deepseek_v3", template: "deepseekv3_v5.jinja", calls: DEEPSEEK_V3 },
+  "deepseek-v3.1": { ...DEEPSEEK, modelType: "deepseek_v3", template: "deepseek-v3.1.jinja", calls: DEEPSEEK_V3 },
   "deepseek-v4": { ...DEEPSEEK, modelType: "deepseek_v4", calls: DSML },
   "nemotron-3": {
     ...CHATML,

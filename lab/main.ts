@@ -4,7 +4,7 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { type Engine, HOST, type Launch, pythonEnv, RELEASES } from "./engines.js";
+import { type Engine, HOST, type Launch, pythonArguments, pythonEnv, RELEASES } from "./engines.js";
 import { LabError, lookUp } from "./errors.js";
 import { FAMILIES, type Family } from "./families.js";
 import { installPython } from "./install.js";
@@ -65,7 +65,9 @@ async function serve(engine: Engine, python: string, launch: Launch, modelUrl: s
   const env = { ...pythonEnv(), ...engine.env(launch), TMPDIR: launch.scratch, SCRIPTED_MODEL_URL: modelUrl };
   const oneEnded = new AbortController();
   const either = AbortSignal.any([signal, oneEnded.signal]);
-  const processes = engine.commands(launch).map((args) => runCommand([python, ...args], either, env));
+  const processes = engine
+    .commands(launch)
+    .map((args) => runCommand([python, ...pythonArguments(engine, args)], either, env));
   const status = await Promise.race(processes);
   oneEnded.abort();
   await Promise.all(processes);

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { LabError } from "./errors.js";
 import { type Family, recogniseFamily } from "./families.js";
-import { digest, installOnce, uv } from "./install.js";
+import { digest, installOnce, LAB, uv } from "./install.js";
 
 /** A small model whose tokenizer and config stand in for each family's. */
 const BASE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -95,6 +95,8 @@ function extendTokenizer(tokenizer: TokenizerFile, { markers, startToken, endTok
 }
 
 async function chatTemplate(file: string, signal: AbortSignal): Promise<string> {
+  const ours = join(LAB, "templates", file);
+  if (existsSync(ours)) return readFileSync(ours, "utf8");
   const folder = await installOnce(`templates/${digest(TEMPLATES)}`, (draft) =>
     uv(["pip", "install", "--no-deps", "--target", draft, TEMPLATES], signal),
   );
@@ -102,8 +104,9 @@ async function chatTemplate(file: string, signal: AbortSignal): Promise<string> 
 }
 
 /** A family's folder. `overrides` goes into its config, which is otherwise the base model's. */
-export function familyFolder(name: string, family: Family, overrides: object, signal: AbortSignal): Promise<string> {
-  const recipe = JSON.stringify([BASE_MODEL, TEMPLATES, CONTEXT_TOKENS, family, overrides]);
+export async function familyFolder(name: string, family: Family, overrides: object, signal: AbortSignal) {
+  const template = family.template && (await chatTemplate(family.template, signal));
+  const recipe = JSON.stringify([BASE_MODEL, template, CONTEXT_TOKENS, family, overrides]);
   return installOnce(`models/${digest(recipe)}/${name}`, async (draft) => {
     const base = await fromHub(BASE_MODEL, signal);
     const tokenizer = readJson<TokenizerFile>(base, "tokenizer.json");
@@ -125,7 +128,7 @@ export function familyFolder(name: string, family: Family, overrides: object, si
         model_max_length: CONTEXT_TOKENS,
         bos_token: family.startToken,
         eos_token: family.endToken,
-        chat_template: family.template && (await chatTemplate(family.template, signal)),
+        chat_template: template,
       },
     };
     for (const [file, content] of Object.entries(files)) writeFileSync(join(draft, file), JSON.stringify(content));

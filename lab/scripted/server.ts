@@ -16,7 +16,10 @@ export async function serveScriptedModel(family: Family, preamble?: string): Pro
       if (process.env.LAB_TRACE) console.error(`lab: said ${said}`);
       response.end(said);
     } catch (error) {
-      response.writeHead(500).end((error as Error).message);
+      // A worker cannot fail one request, so the model says what is wrong.
+      const message = `lab: ${(error as Error).message}`;
+      console.error(message);
+      response.end(JSON.stringify(message));
     }
   });
   await once(server.listen(0, HOST), "listening");

@@ -2,10 +2,10 @@
 
 import json
 import os
-import urllib.error
+import sys
 import urllib.request
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from tokenizers import Tokenizer
 
@@ -15,9 +15,17 @@ STEP_SECONDS = 0.008
 # The scripted model is on this machine, so a proxy in the environment must not be asked for it.
 _opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
+# An engine's grammar mask: a bit for each token, 32 to a word.
+Mask = Sequence[int]
 
-class SpeechError(Exception):
-    """The scripted model cannot answer. The request fails, since junk would look like the engine's own fault."""
+
+def allows(mask: Mask, token: int) -> bool:
+    return bool(mask[token >> 5] >> (token & 31) & 1)
+
+
+def binds(mask: Mask | None) -> bool:
+    """While a grammar waits for the end of a thought, its mask forbids at most the few tokens that could end one."""
+    return mask is not None and sum((~word & 0xFFFFFFFF).bit_count() for word in mask) > 4
 
 
 def load_tokenizer(folder: str) -> Tokenizer:
@@ -25,12 +33,9 @@ def load_tokenizer(folder: str) -> Tokenizer:
 
 
 def _ask(question: Mapping[str, object]) -> str | list[str]:
-    try:
-        with _opener.open(os.environ["SCRIPTED_MODEL_URL"], json.dumps(question).encode()) as response:
-            said: str | list[str] = json.load(response)
-            return said
-    except urllib.error.HTTPError as error:
-        raise SpeechError(error.read().decode()) from None
+    with _opener.open(os.environ["SCRIPTED_MODEL_URL"], json.dumps(question).encode()) as response:
+        said: str | list[str] = json.load(response)
+        return said
 
 
 class Speech:
@@ -52,21 +57,19 @@ class Speech:
         else:
             self._steps = deque(self._encode(text) for text in said if text)
 
-    def next_step(self) -> list[int]:
-        return self._steps.popleft() if self._steps else [self._end_token]
-
-    def next_token(self, is_allowed: Callable[[int], bool]) -> int:
-        """One token, under the engine's own grammar mask. Whitespace that the grammar forbids is left out."""
-        while True:
-            token, *rest = self.next_step()
-            if rest:
-                self._steps.appendleft(rest)
-            if is_allowed(token):
-                return token
+    def next_step(self, mask: Mask | None = None) -> list[int]:
+        """The next tokens. Whitespace that the mask forbids is left out. The engine refuses any other such token."""
+        while self._steps:
+            token, *rest = step = self._steps.popleft()
+            if mask is None or allows(mask, token):
+                return step
             text = self._decode([token])
             if not text[:1].isspace():
-                raise SpeechError(f"The engine's grammar forbids {text!r}, which the scripted model wants to say.")
-            self._steps.extendleft([part] for part in reversed(self._encode(text[1:])))
+                print(f"lab: the engine's grammar forbids {text!r}, which the scripted model says.", file=sys.stderr)
+                return step
+            if shorter := self._encode(text[1:]) + rest:
+                self._steps.appendleft(shorter)
+        return [self._end_token]
 
     def _encode(self, text: str) -> list[int]:
         tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids

@@ -41,7 +41,8 @@ export async function startEngine(setup: Setup): Promise<{ url: string; log(): s
   const port = somePort();
   const url = `http://127.0.0.1:${port}`;
   const own = spell({ "--family": family, "--model": model, "--port": `${port}`, "--preamble": preamble });
-  const child = spawn(LAB_RUN, [engine, ...own, "--", ...spell({ "--served-model-name": MODEL, ...flags })]);
+  const env = { LAB_KEEP_WARM: "180", ...process.env };
+  const child = spawn(LAB_RUN, [engine, ...own, "--", ...spell({ "--served-model-name": MODEL, ...flags })], { env });
   let log = "";
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding("utf8").on("data", (text) => {
