@@ -33,12 +33,12 @@ const QWEN3 = {
 const said = (raw: string, got = {}) => ({ raw, reasoning: "", content: "", calls: "", ...got });
 const showing = (kind: string, transcript?: object) => ({ symptoms: [{ kind }], called: false, transcript });
 
-/** Eight requests for each scenario. `spoil` gives what differs from a sound reply. */
-function serverOf({ engine = "vllm", spoil = (_request) => undefined, identity = {}, ...rest }) {
+/** Eight requests for each scenario. `alter` gives what differs from a sound reply. */
+function serverOf({ engine = "vllm", alter = (_request) => undefined, identity = {}, ...rest }) {
   const observations = SCENARIOS.flatMap(({ name, call, variants }, scenario) =>
     [...variants, ...variants].map(({ stream, thinking }, nth) => {
       const sound = { outcome: "completed", symptoms: [], called: call !== undefined, reasoned: thinking === "on" };
-      return { scenario, stream, thinking, ...sound, ...spoil({ name, call, stream, thinking, nth, scenario }) };
+      return { scenario, stream, thinking, ...sound, ...alter({ name, call, stream, thinking, nth, scenario }) };
     }),
   );
   return {
@@ -57,7 +57,8 @@ function diagnosed(setup, baselineSetup?) {
     return counts;
   });
   const ruling = baseline ? againstBaseline(score, baselineScore) : againstLimit(score, 0.05);
-  const run = { api: "chat", scenarios: SCENARIOS, lacked: [], server, score, baseline, baselineScore, ruling };
+  const { api = "chat" } = setup;
+  const run = { api, scenarios: SCENARIOS, lacked: [], server, score, baseline, baselineScore, ruling };
   const diagnosis = diagnose(run);
   return {
     ...diagnosis,
@@ -78,7 +79,7 @@ test("findings that share a cause get one explanation, and the output starts wit
     engine: "dynamo",
     prompts,
     model: "Qwen3-8B",
-    spoil: dropsCalls(XML_CALL),
+    alter: dropsCalls(XML_CALL),
   });
   expect([kinds, explanations.length]).toEqual([["dropped_output", "no_calls"], 1]);
   expect(text.split("\n").slice(2, 7)).toEqual([
@@ -91,40 +92,74 @@ test("findings that share a cause get one explanation, and the output starts wit
   expect(text).not.toMatch(/vLLM|SGLang|llama|pgrade/);
 });
 
+test("vLLM is told --enable-auto-tool-choice only if it refuses tools", () => {
+  const fixWith = (sample: object) =>
+    diagnosed({ alter: dropsCalls(JSON_CALL), samples: [{ symptoms: [], ...sample }] }).fix.set;
+  expect(fixWith({})).toEqual({ "--tool-call-parser": "hermes" });
+  expect(fixWith({ cause: "HTTP 400" })).toHaveProperty("--enable-auto-tool-choice");
+});
+
+test("a gateway's advice names only the engine behind it, if the replies tell", () => {
+  const textWith = (fingerprint: string) =>
+    diagnosed({ engine: "litellm", fingerprint, alter: dropsCalls(JSON_CALL) }).text.match(/(?<=- )[\w.]+(?=: [SG])/g);
+  expect(textWith("fp_ollama")).toEqual(["Ollama"]);
+  expect(textWith("")).toEqual(["vLLM", "SGLang", "Dynamo", "llama.cpp", "Ollama"]);
+});
+
+test("a fault that only another API shows is not put on a parser, unless it may be chance", () => {
+  const samples = [{ symptoms: [], called: true }];
+  const on = (api: string, isHit: (request) => boolean) =>
+    diagnosed({ api, samples, alter: (request) => request.call && isHit(request) && showing("malformed_tool_call") });
+  expect(on("messages", ({ stream }) => stream).text).toContain("sound on chat");
+  expect(on("messages", ({ nth }) => nth < 3).text).not.toContain("sound on chat");
+  expect(on("chat", ({ stream }) => stream).text).not.toContain("sound on chat");
+});
+
+test("a template that leaves the tools out is blamed, and the model is not", () => {
+  const { fix, text } = diagnosed({
+    engine: "dynamo",
+    prompts: { ...QWEN3, withTool: TURN, toolLoop: "" },
+    alter: ({ name }) => (name === "after-tool-result" ? { outcome: "refused", cause: "HTTP 400" } : { called: false }),
+  });
+  expect([fix, text.match(/^- .*/gm)[0]]).toEqual([null, expect.stringContaining("template leaves the tools out")]);
+  expect(text).toContain("--custom-jinja-template");
+  expect(text).not.toContain("--skip");
+});
+
 test("a flag that is known to be set is not advised", () => {
   const identity = { parsers: { reasoning: "qwen3", tools: "qwen" } };
-  const { fix, text } = diagnosed({ engine: "sglang", identity, spoil: dropsCalls(JSON_CALL) });
+  const { fix, text } = diagnosed({ engine: "sglang", identity, alter: dropsCalls(JSON_CALL) });
   expect([fix, text]).toEqual([null, expect.stringMatching(/no flag helps.*repair/)]);
   expect(text).not.toContain("--tool-call-parser");
 });
 
 test("a parser that reads most calls is not blamed on its flag", () => {
-  const spoil = (request) => request.name === "nested-arguments" && dropsCalls(JSON_CALL)(request);
-  const { fix, text } = diagnosed({ spoil });
+  const alter = (request) => request.name === "nested-arguments" && dropsCalls(JSON_CALL)(request);
+  const { fix, text } = diagnosed({ alter });
   expect([fix, text]).toEqual([null, expect.stringContaining("no flag helps")]);
 });
 
 test("a model that does not think loses its reasoning parser, whatever it is named", () => {
   const transcript = said("It is green.", { reasoning: "It is green." });
   const setup = { model: "Qwen3-32B", prompts: { ...QWEN3, off: TURN }, samples: [{ symptoms: [], transcript }] };
-  const spoil = ({ call }) => !call && showing("misroute", transcript);
-  expect(diagnosed({ ...setup, spoil }).fix).toEqual({ set: {}, remove: ["--reasoning-parser"] });
+  const alter = ({ call }) => !call && showing("misroute", transcript);
+  expect(diagnosed({ ...setup, alter }).fix).toEqual({ set: {}, remove: ["--reasoning-parser"] });
 });
 
 test("a thought that the model left open is the model's doing, and one that it never began is the parser's", () => {
-  const open = diagnosed({ spoil: ({ thinking }) => thinking === "on" && showing("misroute", said("<think>Green.")) });
+  const open = diagnosed({ alter: ({ thinking }) => thinking === "on" && showing("misroute", said("<think>Green.")) });
   expect([open.fix, open.text]).toEqual([null, expect.stringContaining("The model ends without closing its thought")]);
   const none = diagnosed({
-    spoil: ({ thinking, call }) => thinking === "off" && !call && showing("misroute", said("Green.")),
+    alter: ({ thinking, call }) => thinking === "off" && !call && showing("misroute", said("Green.")),
   });
   expect(none.fix).toEqual({ set: { "--reasoning-parser": "qwen3" }, remove: [] });
   expect(none.findings[0].conditions).toEqual(["only with thinking off"]);
 });
 
 test("advice from the model's name says so, and is no fix", () => {
-  const spoil = ({ call }) =>
+  const alter = ({ call }) =>
     call && { outcome: "refused", called: undefined, cause: "HTTP 400: requires --tool-call-parser" };
-  const { fix, text } = diagnosed({ ...BLIND, model: "deepseek-ai/DeepSeek-V3.1", spoil });
+  const { fix, text } = diagnosed({ ...BLIND, model: "deepseek-ai/DeepSeek-V3.1", alter });
   expect(fix).toBeNull();
   expect(text).toMatch(/name alone.*deepseek_v31 --chat-template examples\/tool_chat_template_deepseekv31.jinja/);
 });
@@ -137,7 +172,7 @@ test("vLLM's own chat template is part of the fix only if the prompt lacks the t
       withTool: `${listing} Paris`,
       toolLoop: `Paris ${DEEPSEEK_CALL}`,
     };
-    return diagnosed({ prompts, spoil: dropsCalls(DEEPSEEK_CALL) }).fix.set;
+    return diagnosed({ prompts, alter: dropsCalls(DEEPSEEK_CALL) }).fix.set;
   };
   expect(fixWith("")).toMatchObject({ "--tool-call-parser": "deepseek_v31", "--chat-template": expect.any(String) });
   expect(fixWith(WEATHER.name)).not.toHaveProperty("--chat-template");
@@ -149,45 +184,45 @@ test.each([
   ["0.27.0", false],
   ["dev", false],
 ])("a leaked end token on vLLM %s is met with an upgrade: %s", (version, upgrades) => {
-  const { text } = diagnosed({ identity: { version }, spoil: () => ({ symptoms: [{ kind: "eos_leak" }] }) });
+  const { text } = diagnosed({ identity: { version }, alter: () => ({ symptoms: [{ kind: "eos_leak" }] }) });
   expect(text.match(/upgrade.{15}/i)?.[0]).toBe(upgrades ? "Upgrade to vLLM 0.27.0" : undefined);
 });
 
 test("unstreamed replies are not called sound when they failed under another kind", () => {
   const { findings, text } = diagnosed({
-    spoil: ({ call, stream }) => call && showing(stream ? "tool_markup_in_content" : "malformed_tool_call"),
+    alter: ({ call, stream }) => call && showing(stream ? "tool_markup_in_content" : "malformed_tool_call"),
   });
   expect(findings[0].conditions).toEqual(["only streamed"]);
   expect(text).not.toContain("were sound");
 });
 
 test("a scenario is blamed only if it is surely worse than the others", () => {
-  const spread = diagnosed({ spoil: ({ scenario, nth }) => (scenario + nth) % 4 === 0 && showing("eos_leak") });
+  const spread = diagnosed({ alter: ({ scenario, nth }) => (scenario + nth) % 4 === 0 && showing("eos_leak") });
   expect(spread.findings).toMatchObject([
     { scenarios: SCENARIOS.map(({ name }) => name), worst: undefined, conditions: [] },
   ]);
   const uneven = diagnosed({
-    spoil: ({ scenario, nth }) => (scenario === 3 || scenario + nth === 0) && showing("eos_leak"),
+    alter: ({ scenario, nth }) => (scenario === 3 || scenario + nth === 0) && showing("eos_leak"),
   });
   expect(uneven.text).toContain("worst in nested-arguments");
 });
 
 test("calls that are surely under a quarter fail, and half of them pass", () => {
   const calling = (inEight: number) =>
-    diagnosed({ spoil: ({ call, nth }) => call === "wanted" && { called: nth < inEight } });
+    diagnosed({ alter: ({ call, nth }) => call === "wanted" && { called: nth < inEight } });
   expect([calling(0).kinds, calling(0).fix, calling(4).kinds]).toEqual([["no_calls"], null, []]);
 });
 
 test("a lost earlier thought and a stream that breaks the official client are notes", () => {
-  const spoil = ({ stream }) => stream && { symptoms: [{ kind: "protocol_violation" }], breaksClient: true };
-  expect(diagnosed({ spoil })).toMatchObject({
+  const alter = ({ stream }) => stream && { symptoms: [{ kind: "protocol_violation" }], breaksClient: true };
+  expect(diagnosed({ alter })).toMatchObject({
     kinds: [],
     notes: [
       expect.stringContaining("does not reach the model"),
       expect.stringContaining("official client would throw"),
     ],
   });
-  expect(diagnosed({ spoil }, {}).kinds).toEqual(["protocol_violation"]);
+  expect(diagnosed({ alter }, {}).kinds).toEqual(["protocol_violation"]);
 });
 
 test("a hazard fails only if the baseline was shown not to have it", () => {
@@ -268,6 +303,6 @@ test.each([
   ["[TOOL_CALLS]f[ARGS]{}", "qwen3", "mistral"],
   [DEEPSEEK_CALL, "DeepSeek-R1", "deepseek_v31"],
 ])("the leaked call %j from %s needs %s", (content, model, parser) => {
-  const server = serverOf({ ...BLIND, model, spoil: () => showing("tool_markup_in_content", said("", { content })) });
+  const server = serverOf({ ...BLIND, model, alter: () => showing("tool_markup_in_content", said("", { content })) });
   expect(traitsOf(server).likeliest(Boolean)[0].toolParsers.vllm).toBe(parser);
 });

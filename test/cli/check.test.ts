@@ -27,14 +27,14 @@ function soundReply(facts: RequestFacts): Reply {
   return { reasoning, content: facts.answerSchema ? JSON.stringify(exampleOf(facts.answerSchema)) : "It is green." };
 }
 
-type Spoil = (
+type Alter = (
   reply: Reply,
   facts: RequestFacts,
   count: number,
 ) => Reply | [status: number, message: string, headers?: object];
 
-/** An engine that speaks every API, and spoils its sound replies in one way. */
-async function engine(spoil: Spoil = (reply) => reply, models: object[] = [{ id: "served" }]) {
+/** An engine that speaks every API, and alters its sound replies in one way. */
+async function engine(alter: Alter = (reply) => reply, models: object[] = [{ id: "served" }]) {
   const seen = [];
   const url = await serve(async (req, res) => {
     if (req.url === "/v1/models") return res.end(JSON.stringify({ data: models }));
@@ -42,7 +42,7 @@ async function engine(spoil: Spoil = (reply) => reply, models: object[] = [{ id:
     if (!Object.values(PATHS).includes(req.url)) return res.writeHead(404).end();
     const api = apiOfUrl(req.url);
     const facts = new RequestFacts(api, await json(req));
-    const reply = spoil(soundReply(facts), facts, seen.push({ facts, headers: req.headers }));
+    const reply = alter(soundReply(facts), facts, seen.push({ facts, headers: req.headers }));
     if (Array.isArray(reply)) res.writeHead(reply[0], reply[2]).end(JSON.stringify({ error: { message: reply[1] } }));
     else send(res, wireOf(api, reply, facts.stream ? every(40) : undefined));
   });
@@ -55,7 +55,7 @@ async function check(...args: (string | number)[]) {
 }
 
 const misrouted = { reasoning: "It is green." };
-const unparsedCalls: Spoil = (reply) =>
+const unparsedCalls: Alter = (reply) =>
   reply.calls
     ? {
         content: `<tool_call>\n{"name":"${reply.calls[0].name}","arguments":${reply.calls[0].arguments}}\n</tool_call>`,
@@ -150,7 +150,7 @@ test("one 5xx fails it, as does an error that blames the parser; a header's key 
 });
 
 test("a feature that the engine is known to lack is a note", async () => {
-  const ignoresNames: Spoil = (reply, facts) => (facts.toolChoice.only ? { content: "It is green." } : reply);
+  const ignoresNames: Alter = (reply, facts) => (facts.toolChoice.only ? { content: "It is green." } : reply);
   const { url } = await engine(ignoresNames, [{ id: "served", owned_by: "llamacpp" }]);
   expect(await check(url, "-n", 1)).toMatchObject({
     status: 0,

@@ -4,7 +4,7 @@ import type { Observation } from "../evidence.js";
 import type { CheckFinding } from "./findings.js";
 import type { ModelTraits } from "./model.js";
 import { afterThought, callsIn, holdsAny, markersOf, THINK_OPENERS } from "./raw-output.js";
-import type { CheckRun } from "./run.js";
+import type { CheckRun } from "./rules.js";
 
 /** "reasoning" and "tools" are the two parsers. "own" is for a finding that is its own explanation. */
 export type Cause =

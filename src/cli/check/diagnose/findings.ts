@@ -2,8 +2,8 @@
 import type { Share } from "../../tally.js";
 import type { Hazard, Measure, Observation, Transcript } from "../evidence.js";
 import type { Score } from "./counts.js";
+import type { CheckRun } from "./rules.js";
 import { isAllRefused } from "./rules.js";
-import type { CheckRun } from "./run.js";
 import { fisherTail } from "./statistics.js";
 
 export interface CheckFinding {

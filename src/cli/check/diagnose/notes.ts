@@ -1,32 +1,32 @@
 // What a check saw that fails nothing.
 import { KINDS } from "../../../detect/kinds.js";
 import { code } from "../../markdown.js";
-import { inWords } from "../../tally.js";
+import { Counter, inWords } from "../../tally.js";
 import { plural } from "../../terminal.js";
 import type { Observation } from "../evidence.js";
 import { EARLIER_THOUGHT } from "../scenarios.js";
+import { shows } from "./findings.js";
 import type { ModelTraits } from "./model.js";
-import { isAllRefused } from "./rules.js";
-import type { CheckRun } from "./run.js";
+import type { CheckRun } from "./rules.js";
 
 const MAX_CAUSES = 4;
 
 type Note = string | false;
 
 function causesIn(observations: Observation[]): string {
-  const causes = observations.map(({ cause = "" }) => cause);
-  const count = (cause: string) => causes.filter((one) => one === cause).length;
-  return [...new Set(causes)]
+  const causes = new Counter<string>();
+  for (const { cause = "" } of observations) causes.add(cause);
+  return [...causes]
     .slice(0, MAX_CAUSES)
-    .map((cause) => `${count(cause)} × ${code(cause)}`)
+    .map(([cause, count]) => `${count} × ${code(cause)}`)
     .join("; ");
 }
 
-function requestNotes({ server, score, ruling, lacked }: CheckRun, excuse: string): Note[] {
+function requestNotes(run: CheckRun, whyPassed: string): Note[] {
+  const { server, ruling, lacked } = run;
   const having = (outcome: Observation["outcome"]) => server.observations.filter((one) => one.outcome === outcome);
-  const isFinding = ({ scenario }: Observation) =>
-    ruling.failing.includes("refused_request") &&
-    score.scenarios.some((counts, at) => at === scenario && isAllRefused(counts));
+  const isFinding = (one: Observation) =>
+    ruling.failing.includes("refused_request") && shows(run, "refused_request", one);
   const refused = having("refused").filter((one) => !isFinding(one));
   const [failed, busy] = [having("failed"), having("busy")];
   const cut = having("cut").filter(({ symptoms }) => !symptoms.some(({ kind }) => kind === "engine_error")).length;
@@ -37,7 +37,7 @@ function requestNotes({ server, score, ruling, lacked }: CheckRun, excuse: strin
     busy.length > 0 && `The server stayed too busy for ${plural(busy.length, "request")}: ${causesIn(busy)}.`,
     failed.length > 0 &&
       !ruling.failing.includes("failed_request") &&
-      `Some requests failed, though ${excuse}: ${causesIn(failed)}.`,
+      `Some requests failed, though ${whyPassed}: ${causesIn(failed)}.`,
     cut > 0 &&
       `${plural(cut, "reply was", "replies were")} cut by the token limit or a filter, and judged only in part.`,
     server.refusedFields.has("thinking switch") &&
@@ -70,7 +70,7 @@ function thinkingNotes({ server, ruling }: CheckRun, { thinks }: ModelTraits): N
 /** Each is a sentence or two, in Markdown. */
 export function notesOf(run: CheckRun, traits: ModelTraits): string[] {
   const { tally, clientOnly } = run.score.whole;
-  const excuse = run.baseline ? "not surely worse than the baseline" : "not surely above `--max-rate`";
+  const whyPassed = run.baseline ? "not surely worse than the baseline" : "not surely above `--max-rate`";
   const isToldElsewhere = (kind: string) =>
     kind === "unexpected_reasoning" || (kind === "protocol_violation" && clientOnly > 0);
   const passed = KINDS.filter(
@@ -78,8 +78,10 @@ export function notesOf(run: CheckRun, traits: ModelTraits): string[] {
   );
   const breaking = run.server.observations.filter(({ breaksClient }) => breaksClient).length;
   return [
-    ...requestNotes(run, excuse),
-    ...passed.map((kind) => `\`${kind}\` came in ${inWords(tally.shareOf(kind))} of the replies, which is ${excuse}.`),
+    ...requestNotes(run, whyPassed),
+    ...passed.map(
+      (kind) => `\`${kind}\` came in ${inWords(tally.shareOf(kind))} of the replies, which is ${whyPassed}.`,
+    ),
     ...thinkingNotes(run, traits),
     breaking > 0 &&
       `The official client would throw on ${plural(breaking, "stream")} of this engine, or garble the reply.`,

@@ -5,7 +5,7 @@ import { type Engine, type Fix, type ParserRole, setting } from "../engines/engi
 import { ENGINES, enginesAt } from "../engines/index.js";
 import type { Observation } from "../evidence.js";
 import type { ModelTraits } from "./model.js";
-import type { CheckRun } from "./run.js";
+import type { CheckRun } from "./rules.js";
 
 /** What to do, in Markdown, and the same as flags if the evidence decides them. */
 export interface Remedy {

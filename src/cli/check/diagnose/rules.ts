@@ -1,7 +1,7 @@
 // When counts fail a check. Pure, so that the simulation runs the very rules that the command does.
 import { type Kind, kindsWhere } from "../../../detect/kinds.js";
 import type { Share } from "../../tally.js";
-import type { Measure } from "../evidence.js";
+import type { CallDemand, Measure, ServerEvidence } from "../evidence.js";
 import { COMPARED, type Counts, type Score } from "./counts.js";
 import { binomialTail, fisherTail } from "./statistics.js";
 
@@ -9,6 +9,19 @@ export interface CheckRuling {
   failing: Measure[];
   /** Scenarios that look bad without being sure, worst first. */
   undecided: number[];
+}
+
+/** A finished run: the evidence, its counts, and what the rules made of those. */
+export interface CheckRun {
+  api: string;
+  scenarios: { name: string; offersTools: boolean; call?: CallDemand }[];
+  /** The scenarios that were left out, because the engine lacks their feature. */
+  lacked: string[];
+  server: ServerEvidence;
+  score: Score;
+  baseline: ServerEvidence | undefined;
+  baselineScore: Score | undefined;
+  ruling: CheckRuling;
 }
 
 /** How one measure stands in one scenario, or in the whole run. */

@@ -7,8 +7,8 @@ import { UsageError } from "../../errors.js";
 import { readerOf } from "../../judging.js";
 import { plural, showProgress, warn } from "../../terminal.js";
 import { Score } from "../diagnose/counts.js";
+import type { CheckRun } from "../diagnose/rules.js";
 import { againstBaseline, againstLimit } from "../diagnose/rules.js";
-import type { CheckRun } from "../diagnose/run.js";
 import { enginesAt } from "../engines/index.js";
 import type { ServerEvidence } from "../evidence.js";
 import type { Address, CheckedApi } from "./address.js";
@@ -61,7 +61,7 @@ async function connect(address: Address, settings: CheckSettings, preferredModel
   };
   const sender = new Sender(client, readerOf(detection));
   const server = new Server(evidence, { address, sender, ignores: ignorerOf(detection.ignore), model: settings.model });
-  await renderPrompts(evidence, endpoints, settings.withTools);
+  await renderPrompts(evidence, endpoints, settings);
   // Only chat shows the raw output, and a server that cannot be named may not have that API.
   if (areOwn || (api !== "chat" && evidence.identity.engine.name === "unknown")) return server;
   const streams = await takeSamples(server, client, settings);
@@ -113,7 +113,7 @@ async function runScenarios(
   return { score, baselineScore: baseline, ruling: await sample(shape, count, run, rule) };
 }
 
-/** A bar on a terminal. Elsewhere a line now and then, so that a slow engine does not look like a hung job. */
+/** A progress bar on a terminal. Elsewhere a line now and then, so that a slow engine does not look like a hung job. */
 class Progress {
   private latest = "asking the server about itself";
   private readonly timer = process.stderr.isTTY ? undefined : setInterval(() => warn(this.latest), PROGRESS_EVERY_MS);

@@ -15,17 +15,21 @@ interface InspectionLimits {
   withTools: boolean;
 }
 
-export async function renderPrompts(evidence: ServerEvidence, server: Endpoints, withTools: boolean): Promise<void> {
+export async function renderPrompts(
+  evidence: ServerEvidence,
+  server: Endpoints,
+  limits: InspectionLimits,
+): Promise<void> {
   const { model, prompts, identity } = evidence;
   const { render, reasoningField = "reasoning_content" } = identity.engine;
   if (!render) return;
   const requestFor = (prompt: typeof PLAIN, thinking: "on" | "off"): Json => {
-    const [{ reasoning_effort: _, ...body } = {}] = variantOf(prompt, { api: "chat", stream: false, thinking }).bodies;
-    return { ...body, model };
+    const [body] = variantOf(prompt, { api: "chat", stream: false, thinking }, limits.maxTokens).bodies;
+    return { ...body, model, reasoning_effort: undefined };
   };
   prompts.on = await render(server, requestFor(PLAIN, "on"));
   prompts.off = await render(server, requestFor(PLAIN, "off"));
-  if (!withTools) return;
+  if (!limits.withTools) return;
   prompts.withTool = await render(server, requestFor(ONE_CALL, "on"));
   const request = requestFor(AFTER_RESULT, "on");
   const messages = listOf(request.messages)

@@ -2,7 +2,7 @@
 import { withInterval } from "../../tally.js";
 import type { Counts } from "../diagnose/counts.js";
 import type { Diagnosis } from "../diagnose/index.js";
-import type { CheckRun } from "../diagnose/run.js";
+import type { CheckRun } from "../diagnose/rules.js";
 
 function countsAsJson(counts: Counts | undefined) {
   if (!counts) return undefined;

@@ -4,11 +4,12 @@ import { code, markdownTable } from "../../markdown.js";
 import { inWords, type Share } from "../../tally.js";
 import { plural } from "../../terminal.js";
 import { COMPARED, type Counts, type Score } from "../diagnose/counts.js";
+import type { Explanation } from "../diagnose/explanations.js";
 import type { CheckFinding } from "../diagnose/findings.js";
 import { HAZARDS } from "../diagnose/hazards.js";
-import type { Diagnosis, Explanation } from "../diagnose/index.js";
+import type { Diagnosis } from "../diagnose/index.js";
 import { flagsAsText } from "../diagnose/parsers.js";
-import type { CheckRun } from "../diagnose/run.js";
+import type { CheckRun } from "../diagnose/rules.js";
 import type { Fix } from "../engines/engine.js";
 import type { Measure, ServerEvidence, Transcript } from "../evidence.js";
 
