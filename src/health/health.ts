@@ -12,9 +12,9 @@ const MAX_IDLE_REPLIES = 100_000;
 export interface Health {
   /**
    * Those of the `upstream` labels that should get this request, in their order. Call it once for each request.
-   * `model` is the one that the watched request names.
+   * `model` is the one that the watched request names: the new name, if the gateway rewrites `req.body.model`.
    */
-  filter(upstreams: readonly string[], model: string | undefined): string[];
+  filter<Label extends string>(upstreams: readonly Label[], model: string | undefined): Label[];
 }
 
 /** The side of `Health` that the watcher feeds. */
@@ -30,7 +30,7 @@ export class HealthTracker implements Health {
     return current.map(([ejection]) => ejection);
   }
 
-  readonly filter = (upstreams: readonly string[], model: string | undefined): string[] => {
+  readonly filter: Health["filter"] = (upstreams, model) => {
     if (!Array.isArray(upstreams) || upstreams.some((upstream) => typeof upstream !== "string"))
       throw new TypeError("parsewatch: health.filter takes an array of upstream labels, and then the model");
     // The model comes from a client's request, so it may be anything.

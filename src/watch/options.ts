@@ -18,6 +18,9 @@ export interface Route {
   response?: Response;
 }
 
+/** As headers come: a list is joined with commas, and an absent value is dropped. */
+type AttributeValue = string | number | boolean | readonly string[] | null | undefined;
+
 export interface ParsewatchOptions {
   /** Where the counters go. By default, prom-client's global registry. */
   registry?: AnyRegistry;
@@ -30,7 +33,7 @@ export interface ParsewatchOptions {
   /** The `upstream` label, or a function that is asked for it when the reply ends. */
   upstream?: string | ((route: Route) => string | undefined);
   /** Whose request it was. They go on the span, the report and the capture line, and never on a metric. */
-  attributes?: (route: Route) => Record<string, string | number | boolean | readonly string[] | undefined> | undefined;
+  attributes?: (route: Route) => Record<string, AttributeValue> | undefined;
   /** Whose name for the model the `model` label takes. By default the reply's. */
   modelFrom?: "response" | "request";
   /** From `createHealth()`. It is told of every reply. */
