@@ -147,3 +147,15 @@ test("every link between the pages leads somewhere", () => {
   );
   expect(broken).toEqual([]);
 });
+
+test("the contributing page names files that exist, and each state of a try", () => {
+  const page = read("docs/contributing.md");
+  const paths = page.match(/(?<=`)[a-z]+\/[\w./-]+(?=`)/g);
+  expect(paths.length).toBeGreaterThan(20);
+  expect(paths.filter((path) => !existsSync(path) && !existsSync(join("src", path)))).toEqual([]);
+  for (const [, transition, from] of read("src/repair/stream/states.ts").matchAll(/(\w+): \{ from: \[(.*?)\]/g)) {
+    if (transition === "close") continue;
+    const rows = page.match(new RegExp(`(?<=^\\| \`)\\w+(?=\` \\|.*\`${transition}\`)`, "gm"));
+    expect(rows.sort(), transition).toEqual(JSON.parse(`[${from}]`).sort());
+  }
+});
