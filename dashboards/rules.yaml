@@ -51,6 +51,10 @@ groups:
       - record: kind:parsewatch_threshold:ratio
         expr: vector(0.02)
         labels:
+          kind: gibberish
+      - record: kind:parsewatch_threshold:ratio
+        expr: vector(0.02)
+        labels:
           kind: think_marker_leak
       - record: kind:parsewatch_threshold:ratio
         expr: vector(0.02)
@@ -80,10 +84,6 @@ groups:
         expr: vector(0.08)
         labels:
           kind: tool_choice_ignored
-      - record: kind:parsewatch_threshold:ratio
-        expr: vector(0.08)
-        labels:
-          kind: gibberish
       - record: kind:parsewatch_threshold:ratio
         expr: vector(0.02)
         labels:
@@ -203,11 +203,11 @@ groups:
           kind: unreadable
       - record: model:parsewatch_judged:increase
         expr: |-
-          0 * model:parsewatch_faults:increase{kind=~"misroute|dropped_output|empty_response|malformed_tool_call|finish_reason_mismatch|invalid_tool_arguments|invalid_structured_output|tool_choice_ignored"}
+          0 * model:parsewatch_faults:increase{kind=~"misroute|dropped_output|empty_response|malformed_tool_call|invalid_tool_arguments|invalid_structured_output|tool_choice_ignored"}
             + on (cluster, namespace, job, model, upstream, tools, window) group_left ()
             sum by (cluster, namespace, job, model, upstream, tools, window) (model:parsewatch_responses:increase{outcome="completed"})
           or
-          0 * model:parsewatch_faults:increase{kind=~"tool_markup_in_reasoning|engine_error|stream_cut|eos_leak|tool_markup_in_content|protocol_violation|think_marker_leak|control_token_leak|broken_unicode|tokenizer_artifact|repetition_loop|gibberish"}
+          0 * model:parsewatch_faults:increase{kind=~"tool_markup_in_reasoning|engine_error|stream_cut|eos_leak|tool_markup_in_content|finish_reason_mismatch|protocol_violation|gibberish|think_marker_leak|control_token_leak|broken_unicode|tokenizer_artifact|repetition_loop"}
             + on (cluster, namespace, job, model, upstream, tools, window) group_left ()
             sum by (cluster, namespace, job, model, upstream, tools, window) (model:parsewatch_responses:increase{outcome!="unreadable"})
           or
@@ -328,10 +328,10 @@ groups:
             1. Turn on capture in one replica, and see the fault: parsewatch scan capture.jsonl --kind {{ $labels.kind }} --upstream='{{ $labels.upstream | reReplaceAll "'" "'\\''" }}'
             2. Replay it at the engine: parsewatch probe --url http://ENGINE/v1/chat/completions --request capture.jsonl --kind {{ $labels.kind }} --upstream='{{ $labels.upstream | reReplaceAll "'" "'\\''" }}' --model='{{ $labels.model | reReplaceAll "'" "'\\''" }}' --vary
             3. Name the cause: parsewatch check http://ENGINE --model='{{ $labels.model | reReplaceAll "'" "'\\''" }}'
-            The usual remedy: {{ if eq $labels.kind "eos_leak" }}If text follows the token, add it to eos_token_id in generation_config.json. If not, upgrade vLLM to 0.27 or later, run llama.cpp without --special, or turn on repair.{{ end }}
+            The usual remedy: {{ if eq $labels.kind "eos_leak" }}If text follows the token, add it to eos_token_id in generation_config.json. If not, upgrade vLLM to 0.27 or later, stop the server from printing special tokens, or turn on repair.{{ end }}
           runbook_url: docs/runbook.md#parsewatcheosleakratehigh
       - alert: ParsewatchLostOutputRateHigh
-        expr: model:parsewatch_faults:ratio_in_breach{kind=~"tool_markup_in_content|empty_response|malformed_tool_call|finish_reason_mismatch|protocol_violation"}
+        expr: model:parsewatch_faults:ratio_in_breach{kind=~"tool_markup_in_content|empty_response|malformed_tool_call|finish_reason_mismatch|protocol_violation|gibberish"}
         for: 2m
         labels:
           severity: warning
@@ -342,7 +342,7 @@ groups:
             1. Turn on capture in one replica, and see the fault: parsewatch scan capture.jsonl --kind {{ $labels.kind }} --upstream='{{ $labels.upstream | reReplaceAll "'" "'\\''" }}'
             2. Replay it at the engine: parsewatch probe --url http://ENGINE/v1/chat/completions --request capture.jsonl --kind {{ $labels.kind }} --upstream='{{ $labels.upstream | reReplaceAll "'" "'\\''" }}' --model='{{ $labels.model | reReplaceAll "'" "'\\''" }}' --vary
             3. Name the cause: parsewatch check http://ENGINE --model='{{ $labels.model | reReplaceAll "'" "'\\''" }}'
-            The usual remedy: {{ if eq $labels.kind "tool_markup_in_content" }}Enable the tool-call parser that matches this model; if it is set, turn on repair.{{ end }}{{ if eq $labels.kind "empty_response" }}The engine dropped what the model wrote. Look for a failed tool-call parse in its log.{{ end }}{{ if eq $labels.kind "malformed_tool_call" }}Try the request unstreamed; if that works, the tool-call parser's streaming is at fault. If not, check the token limit, and that the parser matches the model.{{ end }}{{ if eq $labels.kind "finish_reason_mismatch" }}If the call was cut, raise the token limit. Else configure a tool-call parser, and have clients trust tool_calls over finish_reason.{{ end }}{{ if eq $labels.kind "protocol_violation" }}Try the request unstreamed, and without the gateways between, to find the one that breaks the format.{{ end }}
+            The usual remedy: {{ if eq $labels.kind "tool_markup_in_content" }}Enable the tool-call parser that matches this model; if it is set, turn on repair.{{ end }}{{ if eq $labels.kind "empty_response" }}The engine dropped what the model wrote. Look for a failed tool-call parse in its log.{{ end }}{{ if eq $labels.kind "malformed_tool_call" }}Try the request unstreamed; if that works, the tool-call parser's streaming is at fault. If not, check the token limit, and that the parser matches the model.{{ end }}{{ if eq $labels.kind "finish_reason_mismatch" }}If the call was cut, raise the token limit. Else configure a tool-call parser, and have clients trust tool_calls over finish_reason.{{ end }}{{ if eq $labels.kind "protocol_violation" }}Try the request unstreamed, and without the gateways between, to find the one that breaks the format.{{ end }}{{ if eq $labels.kind "gibberish" }}Restart the replica. If it comes back, check the temperature, the quantisation of weights and KV cache, and the context length.{{ end }}
           runbook_url: docs/runbook.md#parsewatchlostoutputratehigh
       - alert: ParsewatchGarbledTextRateHigh
         expr: model:parsewatch_faults:ratio_in_breach{kind=~"think_marker_leak|control_token_leak|broken_unicode|tokenizer_artifact"}
@@ -359,7 +359,7 @@ groups:
             The usual remedy: {{ if eq $labels.kind "think_marker_leak" }}Set the reasoning parser that matches this model; if it is set, turn on repair.{{ end }}{{ if eq $labels.kind "control_token_leak" }}Set the parsers that match this model's chat template, and leave skip_special_tokens at its default.{{ end }}{{ if eq $labels.kind "broken_unicode" }}The detokenizer sent part of a character. Try the request unstreamed, and without the gateways between, to find the layer that splits it.{{ end }}{{ if eq $labels.kind "tokenizer_artifact" }}The engine decodes with the wrong tokenizer. Check tokenizer.json, and the version of transformers.{{ end }}
           runbook_url: docs/runbook.md#parsewatchgarbledtextratehigh
       - alert: ParsewatchUnusableOutputRateHigh
-        expr: model:parsewatch_faults:ratio_in_breach{kind=~"repetition_loop|invalid_tool_arguments|invalid_structured_output|tool_choice_ignored|gibberish"}
+        expr: model:parsewatch_faults:ratio_in_breach{kind=~"repetition_loop|invalid_tool_arguments|invalid_structured_output|tool_choice_ignored"}
         for: 2m
         labels:
           severity: warning
@@ -370,7 +370,7 @@ groups:
             1. Turn on capture in one replica, and see the fault: parsewatch scan capture.jsonl --kind {{ $labels.kind }} --upstream='{{ $labels.upstream | reReplaceAll "'" "'\\''" }}'
             2. Replay it at the engine: parsewatch probe --url http://ENGINE/v1/chat/completions --request capture.jsonl --kind {{ $labels.kind }} --upstream='{{ $labels.upstream | reReplaceAll "'" "'\\''" }}' --model='{{ $labels.model | reReplaceAll "'" "'\\''" }}' --vary
             3. Name the cause: parsewatch check http://ENGINE --model='{{ $labels.model | reReplaceAll "'" "'\\''" }}'
-            The usual remedy: {{ if eq $labels.kind "repetition_loop" }}Use the sampling settings on the model's card, and check the quantisation and the stop tokens.{{ end }}{{ if eq $labels.kind "invalid_tool_arguments" }}Set strict on the tool, so that an engine that can will hold the model to its schema, or turn on retry.{{ end }}{{ if eq $labels.kind "invalid_structured_output" }}The engine did not enforce the format. Set its reasoning parser, which tells it where the answer starts.{{ end }}{{ if eq $labels.kind "tool_choice_ignored" }}Check that this engine and its tool-call parser support this tool_choice; some drop it in silence.{{ end }}{{ if eq $labels.kind "gibberish" }}Restart the replica. If it comes back, check the temperature, the quantisation of weights and KV cache, and the context length.{{ end }}
+            The usual remedy: {{ if eq $labels.kind "repetition_loop" }}Use the sampling settings on the model's card, and check the quantisation and the stop tokens.{{ end }}{{ if eq $labels.kind "invalid_tool_arguments" }}Set strict on the tool, so that an engine that can will hold the model to its schema, or turn on retry.{{ end }}{{ if eq $labels.kind "invalid_structured_output" }}The engine did not enforce the format. Set its reasoning parser, which tells it where the answer starts.{{ end }}{{ if eq $labels.kind "tool_choice_ignored" }}Check that this engine and its tool-call parser support this tool_choice; some drop it in silence.{{ end }}
           runbook_url: docs/runbook.md#parsewatchunusableoutputratehigh
       - alert: ParsewatchBlind
         expr: model:parsewatch_faults:ratio_in_breach{kind=~"unreadable|internal_error"}
