@@ -65,6 +65,7 @@ test.each<[string, Reply, string?]>([
   ["a long silence in Base64", cut({ content: `UklGRiQ${"A".repeat(20_000)}` })],
   ["a silence in Base64 that ends the answer", { content: `UklGRiQ${"gICA".repeat(5000)}gA==` }],
   ["an answer that ends by itself after pages of the same moves", { content: INTRO + SHUFFLED }],
+  ["unrolled code in a fence", { content: `${INTRO}~~~\n${"\tMOVL\t(SI), CX\n\tADDL\t$4, SI\n".repeat(128)}~~~` }],
   ["labels", cut({ content: INTRO + lines(300, (n) => `Review ${n}: ${n % 3 ? "good" : "poor"} service`) })],
   [
     "rows of JSON",

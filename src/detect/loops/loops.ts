@@ -68,11 +68,11 @@ export class Loops {
     const { field, last, novelty } = this;
     if (last === undefined || field === "tool_call") return undefined;
     const from = last.length - novelty.stale;
-    const stall = { length: novelty.stale, from, tail: last.tail };
+    const stretch = { length: novelty.stale, from, tail: last.tail };
     const isLoop =
       wasCut || field === "reasoning"
-        ? isCutInLoop(stall, request)
-        : last.runs(false).some((run) => endsInLoop(stall, run, request));
+        ? isCutInLoop(stretch, request)
+        : last.runs(false).some((run) => endsInLoop(stretch, run, request));
     return isLoop ? { field, offset: from } : undefined;
   }
 

@@ -5,7 +5,7 @@ import { isAskedFor, namesCount } from "./asked-for.js";
 import { isBlankData } from "./exact.js";
 import type { Repeat } from "./probe.js";
 
-export interface Stall {
+export interface StaleStretch {
   /** How many characters have said nothing new, and how many came before them. */
   length: number;
   from: number;
@@ -13,7 +13,8 @@ export interface Stall {
   tail: string;
 }
 
-const ENOUGH = { prose: 1400, lateProse: 3000, code: 1600, countingCode: 3600, completed: 1800 };
+/** How long a stretch must be, in characters. */
+const ENOUGH = { least: 1900, late: 3000, countingCode: 3600 };
 /** A list that was meant starts with the reply, or after a line about it. A loop is something that a reply falls into. */
 const LATE_START = 512;
 /** Past this, a number in the prompt excuses nothing. An agent's prompt is full of numbers. */
@@ -59,9 +60,9 @@ function shareOfNew(text: string): number {
  * Healthy code and data may be all of one shape for a long stretch. So the stretch must be most of the text, or the tail
  * must be near copies; and the more digits it has, the likelier they are what it says, and the nearer the copies must be.
  */
-function isStuckCode({ length, from, tail }: Stall): boolean {
+function isStuckCode({ length, from, tail }: StaleStretch): boolean {
   const text = tail.replace(LIST_NUMBER, "").replace(/ +/g, " ");
-  if (length < ENOUGH.code || isBlankData(text) || share(text, JSON_FIELD) > 1 / 60) return false;
+  if (isBlankData(text) || share(text, JSON_FIELD) > 1 / 60) return false;
   const digits = share(text, /\d/g);
   const isMostOfText = length > from * 1.25;
   if (counterIn(text).highest !== undefined) {
@@ -74,20 +75,20 @@ function isStuckCode({ length, from, tail }: Stall): boolean {
 }
 
 /** Whether a text that counts is a list that the user wanted. */
-function isMeantList({ from, tail }: Stall, highest: number, request: RequestFacts): boolean {
+function isMeantList({ from, tail }: StaleStretch, highest: number, request: RequestFacts): boolean {
   if (from >= AFTER_INTRODUCTION) return false;
   const isRows = isProse(tail) ? share(tail, /\n+/g) > 1 / SHORT_LINE : from < LATE_START && tail.includes("\n");
   return isRows || namesCount(request, highest);
 }
 
 /** For a text that something other than the model ended. */
-export function isCutInLoop(stall: Stall, request: RequestFacts): boolean {
-  const { length, from, tail } = stall;
+export function isCutInLoop(stretch: StaleStretch, request: RequestFacts): boolean {
+  const { length, from, tail } = stretch;
   // A long text has more to say again, as when its parts share a heading or a comment.
-  if (length < Math.max(ENOUGH.prose, Math.min(from / 4, ENOUGH.lateProse))) return false;
+  if (length < Math.max(ENOUGH.least, Math.min(from / 4, ENOUGH.late))) return false;
   const { highest, others } = counterIn(tail);
-  if (others > FEW_NUMBERS || !(isProse(tail) || isStuckCode(stall))) return false;
-  if (highest !== undefined && isMeantList(stall, highest, request)) return false;
+  if (others > FEW_NUMBERS || !(isProse(tail) || isStuckCode(stretch))) return false;
+  if (highest !== undefined && isMeantList(stretch, highest, request)) return false;
   return !isAskedFor(tail.slice(-64, -32), request);
 }
 
@@ -95,8 +96,11 @@ export function isCutInLoop(stall: Stall, request: RequestFacts): boolean {
  * For an answer that is said to be complete. A list, a song or a puzzle's moves may rightly end after pages of the same
  * words, so this takes an answer that fell into exact copies and ends in them.
  */
-export function endsInLoop({ length, from, tail }: Stall, run: Repeat, request: RequestFacts): boolean {
-  if (length < ENOUGH.completed || isBlankData(run.sample) || (from < LATE_START && isProse(tail))) return false;
+export function endsInLoop({ length, from, tail }: StaleStretch, run: Repeat, request: RequestFacts): boolean {
+  if (length < ENOUGH.least || isBlankData(run.sample) || (from < LATE_START && isProse(tail))) return false;
+  // A closing fence or remark may be shorter than the unit, and so go unnoticed by the search for copies.
+  const text = tail.trimEnd();
+  if (run.period < text.length / 2 && !text.slice(0, -1).includes(text.slice(-WINDOW))) return false;
   const mayBeAskedFor = from < AFTER_INTRODUCTION && namesCount(request, MANY_COPIES);
   return !mayBeAskedFor && !isAskedFor(run.sample, request);
 }
