@@ -1,4 +1,4 @@
-import { copied } from "../text/characters.js";
+import { detached } from "../limits.js";
 import { isCertain } from "./exact.js";
 import { Probe, type ProbeRange, type Repeat, SAMPLE } from "./probe.js";
 
@@ -64,7 +64,7 @@ export class LoopFinder {
     const { text, base } = this;
     this.probes ??= RANGES.map((range) => new Probe(range));
     for (const probe of this.probes) probe.read(text, base);
-    this.text = copied(this.tail);
+    this.text = detached(this.tail);
     this.unread = 0;
     this.base += text.length - this.text.length;
   }

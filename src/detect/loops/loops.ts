@@ -71,7 +71,7 @@ export class Loops {
     const stretch = { length: novelty.stale, from, tail: last.tail };
     const isLoop =
       wasCut || field === "reasoning"
-        ? isCutInLoop(stretch, request)
+        ? isCutInLoop(stretch, last.runs(true), request)
         : last.runs(false).some((run) => endsInLoop(stretch, run, request));
     return isLoop ? { field, offset: from } : undefined;
   }

@@ -1,5 +1,5 @@
 // How long a text has gone without saying anything new. This finds loops that count or reword, which have no period.
-import { codesOf, isDigit, SLICE } from "../text/characters.js";
+import { codesOf, SLICE } from "../text/characters.js";
 
 /** Most replies are shorter, and so never need the table. */
 const SKIPPED = 256;
@@ -43,7 +43,9 @@ export class Novelty {
     const codes = codesOf(text);
     let { hash, previous, unsampled } = this;
     for (let at = Math.max(0, SKIPPED - start); at < text.length; at++) {
-      const code = isDigit(codes[at] as number) ? 0x30 : (codes[at] as number);
+      let code = codes[at] as number;
+      // One comparison for the digits: with two, the processor guesses wrong at every space.
+      if ((code ^ 0x30) < 10) code = 0x30;
       if (code === previous && (code === 0x30 || code === 0x20)) continue;
       previous = code;
       // Each step shifts older characters up by a bit, so the 33rd from last has left the hash.

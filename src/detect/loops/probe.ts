@@ -1,6 +1,7 @@
 // One try at finding that a text repeats itself: take a sample, look ahead for it natively, and only if it comes
 // again read the text character by character. Every step is taken at an offset, so the cut does not matter.
-import { codeAt, copied } from "../text/characters.js";
+import { detached } from "../limits.js";
+import { codeAt } from "../text/characters.js";
 
 export const SAMPLE = 32;
 
@@ -53,7 +54,7 @@ export class Probe {
       else if (this.sample !== "") this.seek(text, base);
       else this.takeSample(text, base);
     }
-    if (this.sampleAt >= base && this.sample !== "") this.sample = copied(this.sample);
+    if (this.sampleAt >= base && this.sample !== "") this.sample = detached(this.sample);
   }
 
   /** The native search leaps from one copy of the sample's first character to the next, so it waits for a rare one. */
@@ -90,7 +91,7 @@ export class Probe {
     // The sample may come twice within one unit, so the next is taken at another place in it.
     else if (hash !== this.unitHash) this.restart(to + (to % 61));
     else if (this.run?.from === this.sampleAt) this.run.to = to;
-    else this.run = { from: this.sampleAt, to, period: this.period, sample: copied(this.sample) };
+    else this.run = { from: this.sampleAt, to, period: this.period, sample: detached(this.sample) };
   }
 
   private restart(at: number): void {

@@ -13,8 +13,8 @@ export interface StaleStretch {
   tail: string;
 }
 
-/** How long a stretch must be, in characters. */
-const ENOUGH = { least: 1900, late: 3000, countingCode: 3600 };
+/** How long a stretch must be, in characters. `exact` is for one that ends in a few exact copies. */
+const ENOUGH = { exact: 1200, least: 1900, late: 3000, countingCode: 3600 };
 /** A list that was meant starts with the reply, or after a line about it. A loop is something that a reply falls into. */
 const LATE_START = 512;
 /** Past this, a number in the prompt excuses nothing. An agent's prompt is full of numbers. */
@@ -82,10 +82,11 @@ function isMeantList({ from, tail }: StaleStretch, highest: number, request: Req
 }
 
 /** For a text that something other than the model ended. */
-export function isCutInLoop(stretch: StaleStretch, request: RequestFacts): boolean {
+export function isCutInLoop(stretch: StaleStretch, runs: Repeat[], request: RequestFacts): boolean {
   const { length, from, tail } = stretch;
   // A long text has more to say again, as when its parts share a heading or a comment.
-  if (length < Math.max(ENOUGH.least, Math.min(from / 4, ENOUGH.late))) return false;
+  const enough = runs.length > 0 ? ENOUGH.exact : Math.max(ENOUGH.least, Math.min(from / 4, ENOUGH.late));
+  if (length < enough) return false;
   const { highest, others } = counterIn(tail);
   if (others > FEW_NUMBERS || !(isProse(tail) || isStuckCode(stretch))) return false;
   if (highest !== undefined && isMeantList(stretch, highest, request)) return false;

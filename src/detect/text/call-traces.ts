@@ -1,6 +1,8 @@
 // What the text around a tool call's markup says about it: that the call was only a draft, or that it lost its start.
+
 import { JsonReader } from "../calls/json-reader.js";
-import { copied, lastVisible } from "./characters.js";
+import { detached } from "../limits.js";
+import { lastVisible } from "./characters.js";
 import type { TextEvidence } from "./evidence.js";
 
 const CLOSING_MARKER = /\/|end|^<\w+\|>$/i;
@@ -76,7 +78,7 @@ export class CallTail {
       this.read(this.json, text.slice(at));
       break;
     }
-    this.recent = copied(text.slice(-BEHIND - KEY.length));
+    this.recent = detached(text.slice(-BEHIND - KEY.length));
   }
 
   private read(json: JsonReader, text: string): void {

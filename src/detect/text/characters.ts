@@ -4,9 +4,6 @@
  */
 export const codeAt = (text: string, at: number) => String.prototype.charCodeAt.call(text, at);
 
-/** Flattening the sum makes a copy, which does not keep the whole text alive as a slice would. */
-export const copied = (text: string) => ` ${text}`.slice(1);
-
 /** Whitespace, and characters that show nothing. */
 export function isBlank(code: number): boolean {
   if (code <= 0x20) return code === 0x20 || (code >= 0x09 && code <= 0x0d);

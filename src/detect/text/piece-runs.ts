@@ -24,8 +24,14 @@ const CAPITAL_BYTES = "ĢĤĦĨĪĬĮİĲĴĶĹĻĽĿŁŃ";
 const isLeadByte = among("âãäåæçèéïð");
 const isCapitalByte = among(CAPITAL_BYTES);
 
-/** Text that this does not match has no piece, nor the start of one. */
-export const MAY_HOLD_PIECE = new RegExp(`[ĠĊ▁${CAPITAL_BYTES}]|<(?:0|$)`);
+const PIECE = new RegExp(`[ĠĊ▁${CAPITAL_BYTES}]`);
+/** One range is three times as fast to search for as its members, and most languages have nothing in it. */
+const NEAR_PIECE = /[Ċ-Ń▁]/;
+
+/** False for a text that has no piece, nor the start of one. */
+export const mayHoldPiece = (text: string) =>
+  (NEAR_PIECE.test(text) && PIECE.test(text)) || text.includes("<0") || text.endsWith("<");
+
 const BYTE_TAG = /^<0x[0-9A-F]{2}>$/;
 const BYTE_TAG_START = /^<(?:0(?:x[0-9A-F]{0,2})?)?$/;
 

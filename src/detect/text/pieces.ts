@@ -1,6 +1,6 @@
 // Whether the tokenizer pieces in a text stand for its whitespace and characters, or are only letters and examples.
 import { among, codeAt, EDGE, isBlank, isDigit, isLetter } from "./characters.js";
-import { MAY_HOLD_PIECE, type PieceRun, PieceRuns } from "./piece-runs.js";
+import { mayHoldPiece, type PieceRun, PieceRuns } from "./piece-runs.js";
 
 export interface Artifact {
   piece: string;
@@ -64,7 +64,7 @@ export class PieceCheck {
   push(text: string, offset: number, previous: number): void {
     const { runs, real } = this;
     for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) real.newlines++;
-    const needsReading = runs.sawPiece || runs.isInTag || MAY_HOLD_PIECE.test(text);
+    const needsReading = runs.sawPiece || runs.isInTag || mayHoldPiece(text);
     for (let at = 0; at < text.length && (needsReading || real.spaces < ENOUGH_SPACES); at++) {
       const code = codeAt(text, at);
       if (needsReading) runs.step(code, at > 0 ? codeAt(text, at - 1) : previous, offset + at);
