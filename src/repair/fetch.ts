@@ -7,15 +7,15 @@ import { watchResponse, wrapFetch } from "../hosts/fetch/watch.js";
 import type { Head, Source } from "../watch/source.js";
 import { withoutStale } from "./head.js";
 import type { Job, Mending } from "./mending.js";
+import { Relay } from "./relay.js";
 import {
   type BodyListener,
   type Downstream,
   type Failure,
-  Relay,
   type Resend,
   sourceOfRetry,
   type UpstreamReply,
-} from "./relay.js";
+} from "./transport.js";
 
 /** How long the copy of a streamed request may lag behind the reply's head. */
 const COPY_MS = 100;

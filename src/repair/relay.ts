@@ -1,64 +1,24 @@
 // Takes a request's tries from the upstream to the client, one after another. It knows neither fetch nor sockets.
-import { isSpanContextValid, type SpanContext, trace } from "@opentelemetry/api";
 import type { Treatment } from "../detect/report.js";
-import { type Head, isSuccess, type Source } from "../watch/source.js";
+import { isSuccess } from "../watch/source.js";
 import type { InputEnd } from "../wire/events.js";
 import { type Framing, isStreamType } from "../wire/sniff.js";
 import type { Job, Mending } from "./mending.js";
-import { RANK } from "./retry/ranking.js";
-import { type Judgement, Retrier } from "./retry/retrier.js";
-import { Attempt, type RetryContext } from "./stream/attempt.js";
+import { RetriedTry, Retrier } from "./retry/retrier.js";
+import { StallTimer } from "./retry/stall.js";
+import { Attempt } from "./stream/attempt.js";
 import { Outlet } from "./stream/outlet.js";
-
-export interface Failure {
-  error: unknown;
-}
-
-export interface BodyListener {
-  /** The bytes are the listener's to keep. */
-  onChunk(bytes: Buffer): void;
-  onEnd(how: InputEnd, failure?: Failure): void;
-}
-
-/** One reply of the upstream's. Its listener is never called from inside one of these methods. */
-export interface UpstreamReply {
-  source: Source;
-  head: Head;
-  /** The body starts out paused. */
-  listen(listener: BodyListener): void;
-  resume(): void;
-  pause(): void;
-  /** Closes the connection, unless the body has ended. */
-  close(): void;
-}
-
-export interface Downstream<Reply> {
-  /** `changed` is given if the body is not, or may not be, that of `reply`. It has the length, if that is known. */
-  head(reply: Reply, changed: { length?: number } | undefined): void;
-  /** False pauses the relay until its `resume`. */
-  write(pieces: Buffer[]): boolean;
-  end(failure: Failure | undefined): void;
-}
-
-export interface Resend<Reply> {
-  /** It goes to another upstream than the first try did. */
-  failsOver: boolean;
-  send(signal: AbortSignal): Promise<Reply>;
-}
+import type { Downstream, Failure, Resend, UpstreamReply } from "./transport.js";
 
 interface Try<Reply> {
   reply: Reply;
   attempt: Attempt;
   treatments: Map<number, Treatment>;
-  judgement?: Judgement;
+  /** Undefined if the request is not one that may be retried. */
+  retry: RetriedTry | undefined;
   /** How its input ended. */
   end?: { how: InputEnd; failure?: Failure };
-  /** Makes it the try by which the request is counted. */
-  markDelivered?: () => void;
 }
-
-/** A stall is looked for this many times in `stallMs`, so it is found at most a quarter late. */
-const STALL_CHECKS = 4;
 
 export class Relay<Reply extends UpstreamReply> {
   private readonly outlet: Outlet;
@@ -67,19 +27,18 @@ export class Relay<Reply extends UpstreamReply> {
   private current: Try<Reply>;
   /** The best try that has been set aside. */
   private best: Try<Reply> | undefined;
-  private tries = 0;
   private framing: Framing | undefined;
   /** Set while a retry waits for its head. */
   private resending: AbortController | undefined;
   private out: Buffer[] = [];
   private client: "awaitsHead" | "reading" | "paused" | "done" = "awaitsHead";
-  private stall: { timer: NodeJS.Timeout; textFrames?: number; checks: number } | undefined;
+  private stall: StallTimer | undefined;
 
   /** Nothing happens before `start`. */
   constructor(
     private readonly mending: Mending,
     private readonly job: Job,
-    private readonly first: Reply,
+    first: Reply,
     private readonly downstream: Downstream<Reply>,
     private readonly resend: Resend<Reply>,
   ) {
@@ -93,7 +52,11 @@ export class Relay<Reply extends UpstreamReply> {
   start(): void {
     const stallMs = this.streams && this.retrier?.options.stallMs;
     if (stallMs)
-      this.stall = { timer: setInterval(() => this.checkStall(), stallMs / STALL_CHECKS).unref(), checks: 0 };
+      this.stall = new StallTimer(
+        stallMs,
+        () => this.progress(),
+        () => this.onStall(),
+      );
     this.listen(this.current);
   }
 
@@ -111,48 +74,11 @@ export class Relay<Reply extends UpstreamReply> {
   }
 
   private tryOf(reply: Reply): Try<Reply> {
-    const { source, head } = reply;
     const treatments = new Map<number, Treatment>();
-    source.treatments = () => treatments;
-    const number = ++this.tries;
-    const context = this.retrier && this.contextOf(this.retrier, number, source);
-    let markDelivered: (() => void) | undefined;
-    if (context) {
-      const delivered = new Promise<void>((resolve) => {
-        markDelivered = resolve;
-      });
-      source.retry = { try: number, onSpan: (span) => this.shareTrace(span), delivered };
-    }
-    const attempt = new Attempt(this.mending, this.job, source, head, this.outlet, treatments, context, () =>
-      this.advance(),
-    );
-    return { reply, attempt, treatments, markDelivered };
-  }
-
-  private contextOf(retrier: Retrier, number: number, source: Source): RetryContext {
-    return {
-      number,
-      framing: this.framing,
-      holdMs: retrier.options.holdMs ?? 0,
-      countsText: Boolean(retrier.options.stallMs),
-      isFaulty: (planner, ending) => retrier.retriedKinds(planner, ending).length > 0,
-      judge: (planner, ending, isReplaceable) => {
-        const judgement = retrier.judge(planner, ending, source, isReplaceable);
-        this.current.judgement = judgement;
-        return judgement.retries || (isReplaceable && this.isOutranked(this.current));
-      },
-    };
-  }
-
-  /** With no span around the call, only the first try's own can hold the tries in one trace. */
-  private shareTrace(span: SpanContext): void {
-    const { source } = this.first;
-    const parent = trace.getSpanContext(source.context);
-    if (!parent || !isSpanContextValid(parent)) source.context = trace.setSpanContext(source.context, span);
-  }
-
-  private isOutranked({ judgement }: Try<Reply>): boolean {
-    return (judgement?.rank ?? RANK.unusable) < (this.best?.judgement?.rank ?? RANK.unusable);
+    reply.source.treatments = () => treatments;
+    const retry = this.retrier && new RetriedTry(this.retrier, reply.source, this.framing, this.best?.retry);
+    const attempt = new Attempt(this.mending, this.job, reply, this.outlet, treatments, () => this.advance(), retry);
+    return { reply, attempt, treatments, retry };
   }
 
   private listen(one: Try<Reply>): void {
@@ -200,20 +126,20 @@ export class Relay<Reply extends UpstreamReply> {
     this.closeUpstream(one);
     one.end = { how: "left" };
     if (isSuccess(one.reply.head.status)) this.framing ??= one.attempt.reader.framing;
-    if (this.isOutranked(one)) one.attempt.close();
+    if (one.retry?.isOutranked) one.attempt.close();
     else {
       this.best?.attempt.close();
       this.best = one;
     }
     this.current = this.best ?? one;
-    if (one.judgement?.retries) void this.askAgain();
+    if (one.retry?.asksAgain) void this.askAgain();
     else this.fallBack();
   }
 
   private async askAgain(): Promise<void> {
     const resending = new AbortController();
     this.resending = resending;
-    this.restartStall();
+    this.stall?.restart();
     // A retry that cannot be sent, or gets no head, only costs the client its chance of a better reply.
     const reply = await this.resend.send(resending.signal).catch(() => undefined);
     try {
@@ -229,10 +155,10 @@ export class Relay<Reply extends UpstreamReply> {
   }
 
   private begin(reply: Reply): void {
-    this.current = this.tryOf(reply);
     // The head of this reply may go out at any time, and an error status cannot follow it.
     if (isSuccess(reply.head.status) && this.best && !isSuccess(this.best.reply.head.status)) this.choose(undefined);
-    this.restartStall();
+    this.current = this.tryOf(reply);
+    this.stall?.restart();
     this.listen(this.current);
   }
 
@@ -240,34 +166,28 @@ export class Relay<Reply extends UpstreamReply> {
   private fallBack(): void {
     this.resending?.abort();
     this.resending = undefined;
-    const { attempt, treatments, judgement } = this.current;
+    const { attempt, treatments, retry } = this.current;
     attempt.resume();
     // It was counted as it came, before it was mended.
     const treatment = treatments.get(0);
-    if (judgement && treatment) this.mending.setup.recorder.treated(judgement.labels, treatment);
+    if (retry?.labels && treatment) this.mending.setup.recorder.treated(retry.labels, treatment);
   }
 
   /** Lets go of the try that was kept. The client gets `chosen`, if it is known yet. */
   private choose(chosen: Try<Reply> | undefined): void {
     if (this.best !== chosen) this.best?.attempt.close();
     this.best = undefined;
-    if (chosen?.markDelivered === undefined) return;
-    chosen.markDelivered();
-    chosen.markDelivered = undefined;
+    chosen?.retry?.markDelivered();
   }
 
-  private restartStall(): void {
-    if (this.stall) this.stall.textFrames = undefined;
+  /** Time in which the client is not reading does not count towards a stall. */
+  private progress(): number | undefined {
+    if (this.client === "paused") return undefined;
+    return this.resending ? 0 : this.current.attempt.textFrames;
   }
 
-  /** Time in which the client was not reading does not count. */
-  private checkStall(): void {
-    const { stall, current } = this;
-    const textFrames = this.resending ? 0 : current.attempt.textFrames;
-    if (stall === undefined || textFrames === undefined || this.client === "paused") return;
-    stall.checks = textFrames === stall.textFrames ? stall.checks + 1 : 0;
-    stall.textFrames = textFrames;
-    if (stall.checks < STALL_CHECKS) return;
+  private onStall(): void {
+    const { current } = this;
     if (this.resending) this.fallBack();
     else {
       current.end = { how: "broke" };
@@ -289,7 +209,7 @@ export class Relay<Reply extends UpstreamReply> {
   }
 
   private closeUpstream({ attempt, reply, end }: Try<Reply>): void {
-    attempt.watch.end(end?.how ?? "left");
+    attempt.endWatch(end?.how ?? "left");
     reply.close();
   }
 
@@ -304,7 +224,7 @@ export class Relay<Reply extends UpstreamReply> {
     this.downstream.end(failure);
     this.retrier?.settle(recovered);
     this.resending?.abort();
-    clearInterval(this.stall?.timer);
+    this.stall?.stop();
     // A client that leaves before a retry has committed was hurt by the try that called for it.
     const counted = this.best ?? this.current;
     this.choose(counted);
@@ -317,14 +237,4 @@ export class Relay<Reply extends UpstreamReply> {
   private get isDone(): boolean {
     return this.client === "done";
   }
-}
-
-/** Describes another try of the same request. It shares the first try's trace. */
-export function sourceOfRetry(first: Source, url = first.route.url): Source {
-  return {
-    ...first,
-    startTime: Date.now(),
-    clockAtStart: performance.now(),
-    route: { url, headers: first.route.headers },
-  };
 }

@@ -82,7 +82,7 @@ class Rewriter {
     };
     onceClosed(res.req, res, () => {
       this.attempt?.close();
-      this.attempt?.watch.end(this.unlessLeft("broke"));
+      this.attempt?.endWatch(this.unlessLeft("broke"));
       this.stop([]);
     });
   }
@@ -128,7 +128,7 @@ class Rewriter {
     const out = Buffer.concat([...fed, this.stop(rest, fed.length === 0)]);
     const callback = args.find((arg) => typeof arg === "function");
     const result = this.inner.end.call(this.res, out.length > 0 ? out : undefined, undefined, callback);
-    this.attempt?.watch.end(how);
+    this.attempt?.endWatch(how);
     return result;
   }
 
@@ -149,7 +149,7 @@ class Rewriter {
       const source = this.mode === "mend" ? tap.source : { ...tap.source, yielded: true };
       tap.exchange.treatments ??= new Map();
       this.outlet = new Outlet(job.writer, (bytes) => (this.out ? this.out.push(bytes) : this.sendLater(bytes)));
-      this.attempt = new Attempt(mending, job, source, head, this.outlet, tap.exchange.treatments);
+      this.attempt = new Attempt(mending, job, { source, head }, this.outlet, tap.exchange.treatments);
       if (this.mode === "mend") tap.stop();
       this.head = new NodeHead(res, head, this.streams);
     } catch (error) {

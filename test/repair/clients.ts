@@ -84,7 +84,7 @@ const CLIENTS = {
       : responses.create(request));
     if (reply.error) throw new Error(reply.error.message);
     if (reply.status === "in_progress") throw new Error("the stream ended early");
-    const text = (type) => textOf(only(reply.output, type).flatMap(({ content }) => content));
+    const text = (type) => textOf(only(reply.output, type).flatMap(({ content }) => content ?? []));
     const calls = only(reply.output, "function_call").map((call) => [call.name, JSON.parse(call.arguments)]);
     const finish = reply.status === "incomplete" ? "length" : calls.length > 0 ? "tool_calls" : "stop";
     return {

@@ -5,7 +5,7 @@ import https from "node:https";
 import { finished, pipeline, type Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { pairsOf } from "../../hosts/node/headers.js";
-import type { BodyListener, UpstreamReply } from "../../repair/relay.js";
+import type { BodyListener, UpstreamReply } from "../../repair/transport.js";
 import type { Head, Source } from "../../watch/source.js";
 import type { Upstream } from "./upstream.js";
 

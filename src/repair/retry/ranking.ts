@@ -5,7 +5,7 @@ import type { Planner } from "../stream/planner.js";
 import type { TryEnding } from "../stream/states.js";
 
 /** From worst to best. Of two tries of one rank, the client gets the later. */
-export const RANK = { unusable: 0, brokenOff: 1, unanswered: 2, answered: 3, mendable: 4, clean: 5 };
+export const RANK = { unusable: 0, parserError: 1, brokenOff: 2, unanswered: 3, answered: 4, mendable: 5, clean: 6 };
 
 const TOOL_MARKUP: readonly Kind[] = ["tool_markup_in_reasoning", "tool_markup_in_content"];
 /** Text that ends in one of these is no answer. */
@@ -26,6 +26,7 @@ export function faultsOf(planner: Planner, ending: TryEnding): Kind[] {
 
 /** `retried` are those of its faults that the operator has chosen to ask again for. */
 export function rankOf(planner: Planner, ending: TryEnding, retried: readonly Kind[]): number {
+  if (ending === "refused" && planner.failure !== undefined) return RANK.parserError;
   if (ending === "refused" || ending === "unreadable") return RANK.unusable;
   if (ending === "cut" || ending === "stalled" || ending === "shutdown") return RANK.brokenOff;
   const conclusion = planner.conclusions.get(0);

@@ -1,40 +1,20 @@
-import { specOf } from "../../apis/index.js";
 import { MAX_ERROR_BYTES, parseFailureIn } from "../../apis/parse-failure.js";
-import { type FrameListener, ReportingReader } from "../../apis/reporting-reader.js";
+import type { ReplyReader } from "../../apis/reply.js";
 import type { Treatment } from "../../detect/report.js";
 import { clockOf, type Head, isSuccess, type Source } from "../../watch/source.js";
 import { Watch } from "../../watch/watch.js";
 import type { InputEnd, TextField } from "../../wire/events.js";
-import { parseExact } from "../../wire/exact-json.js";
-import { Frame } from "../../wire/frame.js";
 import type { Json } from "../../wire/json.js";
 import { MAX_BYTES } from "../../wire/limits.js";
-import type { Framing } from "../../wire/sniff.js";
 import type { Job, Mending } from "../mending.js";
+import type { RetriedTry } from "../retry/retrier.js";
 import { Deadlines, type Wait } from "./deadlines.js";
-import { asAdmitted, Intake, Reservation } from "./memory.js";
+import { type FrameOwner, FrameSource } from "./frames.js";
+import { asAdmitted, Reservation } from "./memory.js";
 import type { Outlet } from "./outlet.js";
 import { Planner } from "./planner.js";
 import { type Blocker, type HeldFrame, Queue } from "./queue.js";
 import { stateAfter, type TryEnding, type TryState, type TryTransition } from "./states.js";
-
-/** What a try needs to know of the retries around it. */
-export interface RetryContext {
-  /** From 1. */
-  number: number;
-  /** How the tries before it were framed. */
-  framing: Framing | undefined;
-  holdMs: number;
-  /** `textFrames` is wanted, so no frame may pass unseen. */
-  countsText: boolean;
-  /** Whether it has a fault that is asked again for. */
-  isFaulty(planner: Planner, ending: TryEnding): boolean;
-  /** Takes the try's verdict, once. True sets the try aside, and is possible only if it `isReplaceable`. */
-  judge(planner: Planner, ending: TryEnding, isReplaceable: boolean): boolean;
-}
-
-/** An upstream that has itself been silent for this many heartbeats of ours is left to time out. */
-const MAX_KEEP_ALIVES = 40;
 
 const ERRORS = {
   cut: "The upstream's stream ended before the reply was complete.",
@@ -46,11 +26,8 @@ const ERRORS = {
  * One try on its way through repair. It alone decides what is held, what goes out, and whether another try may still
  * replace it: see `TryState`. No public method throws.
  */
-export class Attempt implements FrameListener {
-  readonly watch: Watch;
-  readonly reader: ReportingReader;
-  readonly stops: Uint8Array;
-  readonly parse = parseExact;
+export class Attempt implements FrameOwner {
+  readonly reader: ReplyReader;
   private current: TryState;
   /** Why it was judged. */
   private ending: TryEnding | undefined;
@@ -59,40 +36,37 @@ export class Attempt implements FrameListener {
   private hasInputEnded = false;
   private blocker: Blocker | undefined;
   private texts = 0;
-  private keepAlives = 0;
-  private seenActivity = 0;
   private readonly number: number;
+  private readonly watch: Watch;
   private readonly planner: Planner;
+  private readonly frames: FrameSource;
   private readonly queue: Queue;
   private readonly deadlines: Deadlines;
-  private readonly intake = new Intake();
   private readonly reservation = new Reservation();
-  private readonly tellWriter = (text: string) => this.outlet.writer.passed?.(text);
   private readonly onShutdown = () => this.unprompted(() => this.shutDown());
 
-  /** What was mended goes into `treatments`, before the watch reports. */
+  /**
+   * What was mended goes into `treatments`, before the watch reports. `onChange` is called when a timer or the
+   * shutdown has acted, and may have changed the state or sent something.
+   */
   constructor(
     private readonly mending: Mending,
     private readonly job: Job,
-    source: Source,
-    private readonly head: Head,
+    private readonly reply: { source: Source; head: Head },
     private readonly outlet: Outlet,
     private readonly treatments: Map<number, Treatment>,
-    private readonly retry?: RetryContext,
-    /** A timer or the shutdown has acted, and may have changed the state or sent something. */
     private readonly onChange?: () => void,
+    private readonly retry?: RetriedTry,
   ) {
+    const { source, head } = reply;
     this.current = retry ? "open" : "committed";
     this.number = retry?.number ?? 1;
-    this.stops = mending.stops;
-    this.planner = new Planner(mending, job.request, clockOf(source), (error) => this.giveUp(error));
-    this.planner.forRetry = retry !== undefined;
-    this.reader = new ReportingReader(specOf(source.api), this.planner, head.header("content-type"));
-    const plainHead = { status: head.status, header: head.header };
-    this.watch = new Watch(mending.setup, source, plainHead, this.planner, this.reader);
-    this.reader.listener = this;
+    this.planner = new Planner(mending, job, clockOf(source), (error) => this.giveUp(error));
+    this.frames = new FrameSource(source, head, mending.stops, this.planner, outlet, this);
+    this.reader = this.frames.reader;
+    this.watch = new Watch(mending.setup, source, { ...head, encoded: false }, this.planner, this.reader);
     this.queue = new Queue(this.planner, outlet, this.number);
-    this.deadlines = new Deadlines(retry?.holdMs ?? 0, (wait) => this.unprompted(() => this.onDue(wait)));
+    this.deadlines = new Deadlines(retry?.options.holdMs ?? 0, (wait) => this.unprompted(() => this.onDue(wait)));
     this.deadlines.set("finish", this.isRefusal);
     mending.onShutdown.add(this.onShutdown);
   }
@@ -115,11 +89,11 @@ export class Attempt implements FrameListener {
     if (this.isReading) this.guarded(() => this.read(chunk));
     else {
       if (this.current === "passing") this.passOn(chunk);
-      this.watch.write(chunk);
+      asAdmitted(() => this.watch.write(chunk));
     }
   }
 
-  /** The input has ended. The caller ends the watch, once it has sent what this gives the outlet. */
+  /** The input has ended. Call `endWatch` once what this gives the outlet has been sent. */
   end(how: InputEnd | "stalled"): void {
     if (!this.isReading) return;
     this.hasInputEnded = true;
@@ -147,45 +121,31 @@ export class Attempt implements FrameListener {
     if (this.isReading) this.guarded(() => this.finishUnmended());
   }
 
+  /** The watcher reports on the try, if it has not yet. */
+  endWatch(how: InputEnd): void {
+    asAdmitted(() => this.watch.end(how));
+  }
+
   close(): void {
     this.move("close");
   }
 
-  mayPass(choice: number, field: TextField | undefined): boolean {
-    if (!this.isReading || !this.queue.isEmpty || !this.outlet.isInStep(this.number)) return false;
-    if (this.retry?.countsText || (this.current === "open" && field !== "reasoning")) return false;
-    const plan = this.planner.planOf(choice);
-    if (plan && (field === undefined ? plan.holdsCalls : !plan.passesPlainText(field))) return false;
-    this.planner.passing = this.tellWriter;
-    return true;
+  letsPass(field: TextField | undefined): boolean {
+    if (!this.queue.isEmpty || !this.outlet.isInStep(this.number)) return false;
+    // A frame that passes unseen may be a heartbeat in a token's envelope, which must not hide a stall.
+    return !this.retry?.options.stallMs && (this.current !== "open" || field === "reasoning");
   }
 
-  passed(length: number): void {
-    if (this.isReading) this.outlet.pass(this.intake.take(length));
-  }
-
-  expect(): void {
-    this.planner.passing = undefined;
-  }
-
-  lead(length: number): void {
-    const bytes = this.intake.take(length);
-    // A byte-order mark in the middle of a reply would spoil its line.
-    this.outlet.send(this.number > 1 ? Buffer.from(bytes.filter((byte) => byte <= 0x20)) : bytes);
-  }
-
-  frame(length: number, holds: Json | "skimmed" | "blank"): void {
+  takesFrame(): boolean {
     const { framing } = this.reader;
     if (framing === "array" || framing !== (this.retry?.framing ?? framing)) this.giveUp();
-    if (!this.isReading) return;
-    // The reader would take a fault of ours for one of the reply's, and stop watching.
+    return this.isReading;
+  }
+
+  onFrame(held: HeldFrame, document: Json | undefined): void {
     try {
-      const held = this.heldFrameOf(this.intake.take(length), holds);
       this.queue.push(held);
-      if (
-        typeof holds !== "string" &&
-        this.outlet.writer.follows?.(holds, this.number, this.planner.keptText) === false
-      )
+      if (document && this.outlet.writer.follows?.(document, this.number, this.planner.keptText) === false)
         this.leaveAlone();
       if (this.isReading) this.accept(held);
     } catch (error) {
@@ -198,7 +158,7 @@ export class Attempt implements FrameListener {
   }
 
   private get isRefusal(): boolean {
-    return !isSuccess(this.head.status);
+    return !isSuccess(this.reply.head.status);
   }
 
   private get isStream(): boolean {
@@ -219,20 +179,20 @@ export class Attempt implements FrameListener {
     const wasReading = this.isReading;
     this.current = stateAfter(this.current, transition);
     if (this.isReading) return;
-    this.reader.listener = undefined;
+    this.frames.stop();
     if (this.current === "aside") return;
     if (wasReading) this.planner.addTreatmentsTo(this.treatments);
     this.planner.stop();
     this.deadlines.stop();
     this.queue.take();
-    this.intake.take();
+    this.frames.take();
     this.reservation.release();
     this.mending.onShutdown.delete(this.onShutdown);
   }
 
   private read(chunk: Buffer): void {
-    this.keepAlives = 0;
-    this.intake.begin(chunk);
+    this.outlet.heardUpstream();
+    this.frames.begin(chunk);
     this.watch.write(chunk);
     if (this.watch.reading.problem !== undefined) this.giveUp();
     if (!this.isReading) return;
@@ -240,18 +200,9 @@ export class Attempt implements FrameListener {
     if (this.reader.ended || (isOpen && this.hasFailed)) this.judge("finished");
     else if (isOpen && this.planner.loopIsCertain && this.mayCutLoop()) this.judge("looping");
     // Only now, so that a reply which came in one piece is judged before any of it commits.
-    else if (this.blocker === "answer" && this.retry?.holdMs === 0) this.commit();
+    else if (this.blocker === "answer" && !this.retry?.options.holdMs) this.commit();
     if (this.isReading || this.current === "aside") this.keepHeld();
-    if (this.isRefusal && this.intake.kept.length > MAX_ERROR_BYTES) this.giveUp();
-  }
-
-  private heldFrameOf(bytes: Buffer, holds: Json | "skimmed" | "blank"): HeldFrame {
-    const contents = this.planner.take();
-    const isParsed = typeof holds !== "string";
-    const frame = new Frame(bytes, this.reader.framing === "events", isParsed ? holds : undefined);
-    if (!isParsed) return { contents, frame, role: holds };
-    if (this.reader.ended) return { contents, frame, role: "end" };
-    return { contents, frame, role: contents.failed ? undefined : this.outlet.writer.roleOf(holds) };
+    if (this.isRefusal && this.frames.kept.length > MAX_ERROR_BYTES) this.giveUp();
   }
 
   private accept({ contents, role }: HeldFrame): void {
@@ -293,7 +244,7 @@ export class Attempt implements FrameListener {
   private judge(ending: TryEnding): void {
     if (!this.isReading) return;
     if (ending === "refused") {
-      const message = parseFailureIn(this.intake.kept.toString(), this.job.request.body, this.head.status);
+      const message = parseFailureIn(this.frames.kept.toString(), this.job.request.body, this.reply.head.status);
       if (message !== undefined) this.planner.fail(message);
     }
     // Only a reply that the engine finished is mended at its end.
@@ -322,7 +273,7 @@ export class Attempt implements FrameListener {
       if (this.isStream && (ending === "stalled" || (ending === "cut" && wasRetried))) this.fail(ERRORS[ending]);
       else {
         // Half a frame is of no use in a reply that has been renumbered.
-        if (ending === "cut" && !this.outlet.isInStep(this.number)) this.intake.take();
+        if (ending === "cut" && !this.outlet.isInStep(this.number)) this.frames.take();
         this.pass();
       }
     }
@@ -337,7 +288,7 @@ export class Attempt implements FrameListener {
 
   /** What is held goes out as it came, and so does all that follows. */
   private pass(): void {
-    const rest = [...this.queue.take(), this.intake.take()];
+    const rest = [...this.queue.take(), this.frames.take()];
     this.move("pass");
     this.passOn(Buffer.concat(rest));
   }
@@ -384,13 +335,14 @@ export class Attempt implements FrameListener {
   }
 
   private shutDown(): void {
-    if (this.current === "open") this.judge(this.finish === "none" ? "shutdown" : "finished");
+    if (this.isRefusal) this.giveUp();
+    else if (this.current === "open") this.judge(this.finish === "none" ? "shutdown" : "finished");
     if (this.isReading) this.finishUnmended();
   }
 
   /** After a write: makes what is held our own, accounts for it, and sets the deadlines. */
   private keepHeld(): void {
-    this.intake.keepRest();
+    this.frames.keepRest();
     this.queue.copyBorrowed();
     if (!this.isReading) return;
     const bytes = this.planner.keptText * 2 + this.queue.bytes;
@@ -405,39 +357,34 @@ export class Attempt implements FrameListener {
   }
 
   private pace(): void {
-    const { deadlines, queue, outlet, isReading } = this;
-    if (outlet.activity !== this.seenActivity) deadlines.set("silence", false);
-    this.seenActivity = outlet.activity;
-    deadlines.set("silence", (this.current === "aside" || !queue.isEmpty) && this.keepAlives < MAX_KEEP_ALIVES);
-    deadlines.set("heartbeat", isReading && queue.hasHeartbeats);
-    deadlines.set("answer", isReading && this.blocker === "answer");
-    deadlines.set("finish", isReading && (this.isRefusal || (this.finish === "seen" && !queue.isEmpty)));
-    deadlines.set("endMark", this.current === "open" && this.finish === "overdue");
+    const { deadlines, queue, isReading } = this;
+    const holds = isReading && !queue.isEmpty;
+    if (this.outlet.hasSentSinceAsked()) deadlines.set("silence", false);
+    deadlines.set("silence", holds || this.current === "aside");
+    deadlines.set("heartbeat", holds && queue.hasHeartbeats);
+    deadlines.set("answer", holds && this.blocker === "answer");
+    deadlines.set("finish", (holds && this.finish === "seen") || (isReading && this.isRefusal));
+    deadlines.set("endMark", holds && this.finish === "overdue");
   }
 
   private onDue(wait: Wait): void {
     if (wait === "heartbeat") this.queue.sendHeartbeats();
     else if (wait === "answer") this.commit();
-    else if (wait === "endMark") this.judge("finished");
-    else if (wait === "finish") this.onFinishOverdue();
-    else {
-      this.keepAlives++;
-      const isSilent = this.outlet.activity === this.seenActivity;
-      if (isSilent && this.isStream) this.outlet.keepAlive(this.reader.framing === "events");
-    }
+    else if (wait === "silence") this.outlet.keepAlive(this.isStream ? this.reader.framing : undefined);
+    else if (this.isRefusal) this.giveUp();
+    else this.onFinishOverdue(wait === "endMark");
     this.pace();
   }
 
-  private onFinishOverdue(): void {
-    if (this.isRefusal) {
-      this.giveUp();
-      return;
-    }
+  /** A healthy finish goes out after the short wait. A retry or a misroute's mend is worth the long one. */
+  private onFinishOverdue(isLastWait: boolean): void {
+    const { planner } = this;
     this.finish = "overdue";
+    if (planner.awaitsUsage && !isLastWait) return;
     // Only the usage could tell that the thought had closed, so without it the thought is not sent as the answer.
-    if (this.planner.awaitsUsage) this.planner.settle();
+    if (planner.awaitsUsage) planner.settle();
     this.conclude();
-    if (!this.isReplaceable || !this.retry?.isFaulty(this.planner, "finished")) this.judge("finished");
+    if (isLastWait || !this.isReplaceable || !this.retry?.isFaulty(planner, "finished")) this.judge("finished");
   }
 
   private guarded(step: () => void): void {

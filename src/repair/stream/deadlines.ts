@@ -3,7 +3,7 @@ const WAIT_MS = {
   heartbeat: 250,
   /** For the usage and the end mark that follow a finish, or for the body of an error status. */
   finish: 2000,
-  /** A faulty try waits this much longer for its end mark, without which it could not be given to the client later. */
+  /** A try with no answer waits this much longer for its usage, and a faulty one for its end mark. */
   endMark: 8000,
   /** Well under the 60 s after which load balancers cut a silent stream. */
   silence: 15_000,

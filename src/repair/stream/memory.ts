@@ -1,11 +1,10 @@
 // What one reply that is being mended may take of the process's budget.
-import { ByteStore, budget } from "../../wire/budget.js";
+import { budget } from "../../wire/budget.js";
 import { MAX_BYTES, tooLarge } from "../../wire/limits.js";
 
 /** Repair takes a new reply only while the budget is less full than this, so that watching keeps the rest. */
 const ADMISSION_SHARE = 0.5;
 const STEP_BYTES = 16 * 1024;
-const NOTHING = Buffer.alloc(0);
 
 /** Throws `Unreadable` if there is no room for another reply. */
 export function admit(): void {
@@ -40,36 +39,5 @@ export class Reservation {
   release(): void {
     budget.release(this.bytes);
     this.bytes = 0;
-  }
-}
-
-/** The bytes that the reader has been given, and has not yet found the end of a frame in. */
-export class Intake {
-  private readonly earlier = new ByteStore("a reply to repair", MAX_BYTES.reply);
-  private chunk: Buffer = NOTHING;
-  private at = 0;
-
-  /** What `keepRest` has kept. */
-  get kept(): Buffer {
-    return this.earlier.view();
-  }
-
-  begin(chunk: Buffer): void {
-    this.chunk = chunk;
-    this.at = 0;
-  }
-
-  /** The next bytes, or all of them. They may be the caller's own. */
-  take(length = Infinity): Buffer {
-    const { chunk, at, earlier } = this;
-    this.at = Math.min(chunk.length, at + length - earlier.length);
-    const rest = at === 0 && this.at === chunk.length ? chunk : chunk.subarray(at, this.at);
-    return earlier.length === 0 ? rest : Buffer.concat([earlier.take(), rest]);
-  }
-
-  /** Copies what is left of the write. It throws, and loses nothing, if there is no room. */
-  keepRest(): void {
-    if (this.at < this.chunk.length) this.earlier.append(this.chunk.subarray(this.at));
-    this.begin(NOTHING);
   }
 }

@@ -1,13 +1,17 @@
 import type { Change, Writer } from "../../apis/writing.js";
 import type { Frame } from "../../wire/frame.js";
+import type { Framing } from "../../wire/sniff.js";
 
 const COMMENT = Buffer.from(": keep-alive\n\n");
+/** An upstream that has itself been silent for this many keep-alives is left to time out. */
+const MAX_KEEP_ALIVES = 40;
 const NOTHING = Buffer.alloc(0);
 
 /** The client's end of one reply, which may be made of several tries. */
 export class Outlet {
   private isEdited = false;
-  private sends = 0;
+  private hasSent = false;
+  private keepAlives = 0;
   /** The try whose frames the writer had last. */
   private source: number | undefined;
   private lastPassed: Buffer = NOTHING;
@@ -23,9 +27,14 @@ export class Outlet {
     return this.isEdited;
   }
 
-  /** It grows whenever something goes out. */
-  get activity(): number {
-    return this.sends;
+  hasSentSinceAsked(): boolean {
+    const { hasSent } = this;
+    this.hasSent = false;
+    return hasSent;
+  }
+
+  heardUpstream(): void {
+    this.keepAlives = 0;
   }
 
   /** Whether this try's bytes, as they came, would be a valid sequel to what the client has. */
@@ -37,8 +46,13 @@ export class Outlet {
   send(bytes: Buffer, isChange = false): void {
     this.isEdited ||= isChange;
     if (bytes.length === 0) return;
-    this.sends++;
+    this.hasSent = true;
     this.sink(bytes);
+  }
+
+  /** Whitespace before a try. A byte-order mark in the middle of a reply would break its line. */
+  lead(bytes: Buffer): void {
+    this.send(this.source === undefined ? bytes : Buffer.from(bytes.filter((byte) => byte <= 0x20)));
   }
 
   /** Frames that only add to the text that is being written. */
@@ -65,8 +79,10 @@ export class Outlet {
     this.sendMade(this.writer.fail(message, this.lastPassed));
   }
 
-  keepAlive(isEventStream: boolean): void {
-    this.send((isEventStream ? COMMENT : this.writer.heartbeat?.().bytes) ?? NOTHING, true);
+  /** `framing` is undefined for a reply that is no stream, and can carry none. */
+  keepAlive(framing: Framing | undefined): void {
+    if (framing === undefined || this.hasSent || this.keepAlives++ >= MAX_KEEP_ALIVES) return;
+    this.send((framing === "events" ? COMMENT : this.writer.heartbeat?.().bytes) ?? NOTHING, true);
   }
 
   private sendMade(frames: Frame[]): void {

@@ -6,7 +6,7 @@ import { findAnomalies, type Kind } from "../../detect/kinds.js";
 import type { Treatment } from "../../detect/report.js";
 import type { Finish, TextField } from "../../wire/events.js";
 import { objectOf } from "../../wire/json.js";
-import type { Mending } from "../mending.js";
+import type { Job, Mending } from "../mending.js";
 import { ChoicePlan } from "../planning/choice-plan.js";
 import type { Policy } from "../planning/policy.js";
 
@@ -35,8 +35,7 @@ export class Planner extends ReplyJudge {
   keptText = 0;
   readonly conclusions = new Map<number, Conclusion>();
   readonly names: string[];
-  /** Retry asks whether markup is quoted, so the text is kept even where nothing is mended. */
-  forRetry = false;
+  private readonly request: RequestFacts;
   /** Null for a choice that is not mended. */
   private readonly plans = new Map<number, ChoicePlan | null>();
   private contents: Contents = { texts: [] };
@@ -48,12 +47,13 @@ export class Planner extends ReplyJudge {
   /** `onFault` is told of a plan that failed, and must call `stop`. */
   constructor(
     private readonly mending: Mending,
-    private readonly request: RequestFacts,
+    private readonly job: Job,
     elapsedMs: () => number,
     private readonly onFault: (error: unknown) => void,
   ) {
     super(mending.setup.vocabulary, elapsedMs);
-    this.names = [request.model];
+    this.request = job.request;
+    this.names = [job.request.model];
   }
 
   get hasSeveralChoices(): boolean {
@@ -169,7 +169,8 @@ export class Planner extends ReplyJudge {
       replyId: this.replyId,
       hasSignedReasoning: signsReasoning(request.body, this.replyId),
     };
-    const plan = kinds.length > 0 || this.forRetry ? new ChoicePlan(policy, reader) : null;
+    // Retry asks whether markup is quoted, so it needs a plan even where nothing is mended.
+    const plan = kinds.length > 0 || this.job.mayRetry ? new ChoicePlan(policy, reader) : null;
     if (kinds.length === 0) plan?.settle();
     this.plans.set(choice, plan);
     return plan;
