@@ -168,9 +168,9 @@ export class Relay<Reply extends UpstreamReply> {
     this.resending = undefined;
     const { attempt, treatments, retry } = this.current;
     attempt.resume();
-    // It was counted as it came, before it was mended.
+    // It was reported when it was set aside, with its refusals but not its mends.
     const treatment = treatments.get(0);
-    if (retry?.labels && treatment) this.mending.setup.recorder.treated(retry.labels, treatment);
+    if (retry?.labels && treatment) this.mending.setup.recorder.treated(retry.labels, { ...treatment, refused: [] });
   }
 
   /** Lets go of the try that was kept. The client gets `chosen`, if it is known yet. */

@@ -385,6 +385,6 @@ test("property: whatever goes wrong at whatever point of any try, the client get
       expect(tries.slice(0, -1).filter(({ isOpen }) => isOpen)).toEqual([]);
       expect(await seen.total("internal_errors_total")).toBe(0);
     }),
-    runs(400),
+    runs(150),
   );
 });

@@ -180,8 +180,8 @@ export class Attempt implements FrameOwner {
     this.current = stateAfter(this.current, transition);
     if (this.isReading) return;
     this.frames.stop();
+    if (wasReading) this.planner.addTreatmentsTo(this.treatments, this.current !== "aside");
     if (this.current === "aside") return;
-    if (wasReading) this.planner.addTreatmentsTo(this.treatments);
     this.planner.stop();
     this.deadlines.stop();
     this.queue.take();

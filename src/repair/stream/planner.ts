@@ -210,11 +210,12 @@ export class Planner extends ReplyJudge {
     this.plans.clear();
   }
 
-  /** Adds to what another repairer of the same reply may have done. */
-  addTreatmentsTo(treatments: Map<number, Treatment>): void {
+  /** Adds to what another repairer of the same reply may have done. A mend counts only if it `wasDelivered`. */
+  addTreatmentsTo(treatments: Map<number, Treatment>, wasDelivered: boolean): void {
     for (const [choice, plan] of this.plans) {
       if (plan === null) continue;
-      const { mended, cured = [], refused } = plan.treatment();
+      const { refused, ...made } = plan.treatment();
+      const { mended = [], cured = [] } = wasDelivered ? made : {};
       const other = treatments.get(choice);
       treatments.set(choice, {
         mended: [...new Set([...(other?.mended ?? []), ...mended])],
