@@ -104,6 +104,18 @@ test.each([
     "sends a thought to a text block",
     (all) => all.with(1, { ...all[1], content_block: { type: "text", text: "" } }),
   ],
+  [
+    "messages",
+    "opens a thought with no text",
+    (all) => all.with(1, { ...all[1], content_block: { type: "thinking" } }),
+  ],
+  [
+    "messages",
+    "has a delta with no text",
+    (all) => all.toSpliced(3, 0, { ...all[2], delta: { type: "thinking_delta" } }),
+  ],
+  ["messages", "has an event with no delta", (all) => all.toSpliced(3, 0, { ...all[2], delta: undefined })],
+  ["responses", "ends with a message that has no parts", lastOutput((output) => [...output, { type: "message" }])],
   ["responses", "has no response.created", without("response.created")],
   ["responses", "adds no parts", without("response.content_part.added")],
   ["responses", "ends with no items", lastOutput(() => [])],

@@ -21,10 +21,17 @@ const BLOCKS = new Map<unknown, OutputField>([
 
 export const EVENT_TYPE = /^(?:message|content_block)_(?:start|delta|stop)$/;
 
+interface BlockOutline {
+  /** A block of a type that is not known here has none, and takes any delta. */
+  field: OutputField | undefined;
+  isOpen: boolean;
+  /** A thought that starts without its empty text is given to the user as "undefined", and then its deltas. */
+  lacksText: boolean;
+}
+
 export class MessageProtocol {
   private message: { hasUsage: boolean } | undefined;
-  /** A block of a type that is not known here has no field, and takes any delta. */
-  private readonly blocks: { field: OutputField | undefined; isOpen: boolean }[] = [];
+  private readonly blocks: BlockOutline[] = [];
 
   /** Whether the client would throw at this event, or lose or garble what it carries. */
   isBrokenBy(event: Json, isUnnamed: boolean): boolean {
@@ -33,7 +40,7 @@ export class MessageProtocol {
     if (isUnnamed) return event.type !== "content_block_stop";
     if (event.type === "message_start") return !this.start(event.message);
     if (this.message === undefined) return true;
-    if (event.type === "content_block_delta") return !this.takes(objectOf(event.delta), event.index);
+    if (event.type === "content_block_delta") return !(isObject(event.delta) && this.takes(event.delta, event.index));
     if (event.type === "message_delta") return !(this.message.hasUsage && event.usage && event.delta);
     if (event.type === "content_block_start") this.open(event.content_block);
     else if (event.type === "content_block_stop") {
@@ -51,16 +58,20 @@ export class MessageProtocol {
   }
 
   private open(block: unknown): void {
-    if (this.blocks.push({ field: BLOCKS.get(objectOf(block).type), isOpen: true }) > MAX_ITEMS) throw tooManyItems();
+    const { type, thinking } = objectOf(block);
+    const lacksText = type === "thinking" && typeof thinking !== "string";
+    if (this.blocks.push({ field: BLOCKS.get(type), isOpen: true, lacksText }) > MAX_ITEMS) throw tooManyItems();
   }
 
   private takes(delta: Json, index: unknown): boolean {
     const last = this.blocks.at(-1);
     const sort = DELTAS.get(delta.type);
     if (sort === undefined) return true;
-    if (!delta[sort.key]) return last !== undefined;
+    const text = delta[sort.key];
+    if (text === "") return last !== undefined;
     const block = this.blocks[index as number];
     if (block === undefined || (block.field ?? sort.field) !== sort.field) return false;
+    if (typeof text !== "string" || block.lacksText) return false;
     // Arguments for a call that has stopped, while a later call is under way, are that one's.
     return block.isOpen || block === last || sort.field !== "tool_call" || last?.field !== "tool_call";
   }

@@ -1,7 +1,7 @@
 // Follows a Responses stream as OpenAI's client builds its response. That client keeps items and parts in the order in
 // which they are added, and throws at an event whose indexes find none. Its result is the last event's `output`.
 import type { OutputField, Recap } from "../../wire/events.js";
-import { type Json, listOf, objectOf, stringOf } from "../../wire/json.js";
+import { isObject, type Json, listOf, objectOf, stringOf } from "../../wire/json.js";
 import { MAX_ITEMS, tooManyItems } from "../fields.js";
 
 type PartList = "content" | "summary";
@@ -57,6 +57,7 @@ export class ResponseProtocol {
     if (step === undefined && SNAPSHOTS.has(name)) {
       const { output } = objectOf(event.response);
       if ((this.items === undefined && name !== "created") || !Array.isArray(output)) return true;
+      if (!output.every(isSound)) return true;
       this.size = 0;
       this.items = output.map((item) => this.outline(item));
       return false;
@@ -68,7 +69,7 @@ export class ResponseProtocol {
 
   private takesItem({ item, output_index }: Json, step: string | undefined): boolean {
     const { items } = this;
-    if (items === undefined) return false;
+    if (items === undefined || !isSound(item)) return false;
     if (step === "added") items.push(this.outline(item));
     else if (items[output_index as number] === undefined) return false;
     else items[output_index as number] = this.outline(item);
@@ -101,6 +102,9 @@ export class ResponseProtocol {
     if (this.size > MAX_ITEMS * 4) throw tooManyItems();
   }
 }
+
+/** The client walks every message's list of parts. */
+const isSound = (item: unknown) => isObject(item) && (item.type !== "message" || Array.isArray(item.content));
 
 /** No type that matters is long, and a long one must not be kept. */
 function typeOf(holder: unknown): string {
