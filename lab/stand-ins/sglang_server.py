@@ -87,6 +87,8 @@ class Scheduler:
     def admit(self, message: io_struct.TokenizedGenerateReqInput) -> None:
         message.unwrap_pickle_fields()
         params = message.sampling_params
+        room = self.model.context_len - 1 - len(message.input_ids)
+        params.max_new_tokens = room if params.max_new_tokens is None else min(params.max_new_tokens, room)
         request = Req(
             message.rid,
             message.input_text,
@@ -100,8 +102,6 @@ class Scheduler:
             http_worker_ipc=message.http_worker_ipc,
         )
         request.tokenizer = self.tokenizer
-        room = self.model.context_len - 1 - len(message.input_ids)
-        params.max_new_tokens = room if params.max_new_tokens is None else min(params.max_new_tokens, room)
         grammar = {kind: text for field, kind in GRAMMARS.items() if (text := getattr(params, field)) is not None}
         if grammar:
             self.constrain(request, next(iter(grammar.items())))

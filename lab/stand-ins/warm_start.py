@@ -35,7 +35,7 @@ def fork(work: Callable[[], object]) -> int:
         if isinstance(stop.code, str):
             print(stop.code, file=sys.stderr)
         os._exit(1 if stop.code else 0)
-    except BaseException:
+    except BaseException:  # noqa: BLE001 - A fork must never return into its parent's code.
         traceback.print_exc()
         os._exit(1)
 
