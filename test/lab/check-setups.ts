@@ -1,6 +1,5 @@
 // The lab's engines and families with their right parsers, and `check` run on them. Each set of flags starts once.
 import { execFile } from "node:child_process";
-import { join } from "node:path";
 import { promisify } from "node:util";
 import { CLI } from "../support/processes.js";
 import { type Setup, withEngine } from "./engine.js";
@@ -47,16 +46,11 @@ export function flagsOf(release: string, [reasoning, tools]: Parsers): Flags {
   };
 }
 
-export const TOOLS_TEMPLATE = join(import.meta.dirname, "check-deepseek-tools.jinja");
-
-export function setupOf(engine: string, family: string, parsers: Parsers): Setup {
-  const flag = nameOf(engine) === "dynamo" ? "--custom-jinja-template" : "--chat-template";
-  const template = family === "deepseek-v3.1" && { [flag]: TOOLS_TEMPLATE };
-  return { engine, family, flags: { ...flagsOf(engine, parsers), ...template } };
-}
-
-export const rightSetup = (engine: string, family: string) =>
-  setupOf(engine, family, RIGHT_PARSERS[nameOf(engine)][family]);
+export const rightSetup = (engine: string, family: string): Setup => ({
+  engine,
+  family,
+  flags: flagsOf(engine, RIGHT_PARSERS[nameOf(engine)][family]),
+});
 
 export function withFix(setup: Setup, { set, remove }: { set: Flags; remove: string[] }): Setup {
   const flags = Object.entries({ ...setup.flags, ...set }).filter(([flag]) => !remove.includes(flag));

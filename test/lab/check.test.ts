@@ -1,18 +1,8 @@
 // `check` on the real engines. Every fix is proved by restarting the engine with it.
 import { readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
-import {
-  check,
-  checked,
-  flagsOf,
-  nameOf,
-  type Parsers,
-  RIGHT_PARSERS,
-  rightSetup,
-  setupOf,
-  TOOLS_TEMPLATE,
-  withFix,
-} from "./check-setups.js";
+import { chatTemplate } from "../../lab/model-folder.js";
+import { check, checked, flagsOf, nameOf, type Parsers, RIGHT_PARSERS, rightSetup, withFix } from "./check-setups.js";
 import { type Setup, withEngine } from "./engine.js";
 
 // A start takes one core.
@@ -27,7 +17,7 @@ function mistakesOf(release: string, family: string): [string, Setup][] {
   const engine = nameOf(release);
   const [reasoning, tools] = RIGHT_PARSERS[engine][family];
   const otherTools = RIGHT_PARSERS[engine][tools === "qwen3_coder" ? "qwen3" : "qwen3.5"][1];
-  const having = (...parsers: Parsers) => setupOf(release, family, parsers);
+  const having = (...parsers: Parsers) => ({ engine: release, family, flags: flagsOf(release, parsers) });
   if (engine !== "dynamo")
     return [
       ["no parsers", having(undefined, undefined)],
@@ -53,6 +43,12 @@ async function expectCured(setup: Setup) {
 }
 
 describe.concurrent.each(RELEASES)("%s", (engine) => {
+  test("passes on Responses and Messages too", () =>
+    withEngine(rightSetup(engine, "qwen3.5"), async (url) => {
+      for (const api of ["responses", "messages"])
+        expect((await check(url, "--api", api, "-n", 1)).findings).toEqual([]);
+    }));
+
   describe.each(Object.keys(RIGHT_PARSERS[nameOf(engine)]))("%s", (family) => {
     test("passes with the right parsers, and is named", async () => {
       const [name, version] = engine.split("@");
@@ -69,13 +65,14 @@ describe.concurrent.each(RELEASES)("%s", (engine) => {
 // To rewrite the table, add --update to this test's command.
 test("docs/engines.md has each release's hazards", { timeout: 60 * 60_000 }, async () => {
   const names = ["marker-in-answer", "marker-in-argument", "text-after-call", "unknown-tool", "call-in-thought"];
-  const rows = [["Engine", "Reasoning", "Tools", ...names], Array(8).fill("---")];
+  const rows = [["Engine", "Family", "Reasoning", "Tools", ...names], Array(9).fill("---")];
   for (const release of [...RELEASES, "dynamo@1.3.1", "vllm@0.26.0"].sort()) {
     // The family that does not think adds no parser.
     for (const [family, parsers] of Object.entries(RIGHT_PARSERS[nameOf(release)]).filter(([, [one]]) => one)) {
       const { hazards } = await checked(rightSetup(release, family));
       rows.push([
         release,
+        family,
         ...parsers,
         ...names.map((name) => ({ true: "**yes**", false: "no" })[hazards[name]] ?? "?"),
       ]);
@@ -94,14 +91,14 @@ test("a call that is swallowed after a sentence is found in the raw output", asy
   );
 });
 
-test("DeepSeek V3.1's own template is blamed for the calls that never come", async () => {
-  const [engine, family] = ["vllm@0.35.0", "deepseek-v3.1"];
-  const setup = { engine, family, flags: flagsOf(engine, RIGHT_PARSERS.vllm[family]) };
-  const { fix } = await checked(setup);
-  expect(fix.set["--chat-template"]).toBe("examples/tool_chat_template_deepseekv31.jinja");
-  // That file is in vLLM's image but not in its package, so ours stands in for it.
-  const fixed = withFix(setup, { ...fix, set: { ...fix.set, "--chat-template": TOOLS_TEMPLATE } });
-  expect((await checked(fixed)).findings).toEqual([]);
+test("DeepSeek V3.1's own template, which lists no tools, is blamed for the calls that never come", async () => {
+  const right = rightSetup("vllm@0.35.0", "deepseek-v3.1");
+  const own = await chatTemplate("deepseekv3_v5.jinja", new AbortController().signal);
+  const { fix } = await checked(withFix(right, { set: { "--chat-template": own }, remove: [] }));
+  // That file is in vLLM's image but not in its package. The lab's template for the family stands in for it.
+  const { "--chat-template": template, ...others } = fix.set;
+  expect(template).toBe("examples/tool_chat_template_deepseekv31.jinja");
+  expect((await checked(withFix(right, { ...fix, set: others }))).findings).toEqual([]);
 });
 
 test("with both parsers wrong, one fix names both", async () => {

@@ -113,7 +113,8 @@ export function explain(findings: CheckFinding[], causes: Cause[], run: CheckRun
         return { summary, advice, findings: [finding], transcript: finding.transcript };
       });
     const [summary, remedy] = ADVICE[cause];
-    const transcript = [...own, ...samples].find((one) => one.transcript?.raw)?.transcript;
+    const shown = cause === "template" ? [] : [...own, ...samples];
+    const transcript = shown.find((one) => one.transcript?.raw)?.transcript;
     return { summary: summary + streamingRemark(own, run), findings: own, transcript, ...remedy(run, traits) };
   });
 }
