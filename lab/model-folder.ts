@@ -94,7 +94,7 @@ function extendTokenizer(tokenizer: TokenizerFile, { markers, startToken, endTok
   }
 }
 
-async function chatTemplate(file: string, signal: AbortSignal): Promise<string> {
+export async function chatTemplate(file: string, signal: AbortSignal): Promise<string> {
   const ours = join(LAB, "templates", file);
   if (existsSync(ours)) return readFileSync(ours, "utf8");
   const folder = await installOnce(`templates/${digest(TEMPLATES)}`, (draft) =>

@@ -1,5 +1,6 @@
 // What to say of each cause: what is wrong, whether the model or the engine did it, and what to do.
 import { type Kind, SPECS } from "../../../detect/kinds.js";
+import { isOlder } from "../engines/engine.js";
 import type { Hazard, Transcript } from "../evidence.js";
 import type { Cause } from "./causes.js";
 import { type CheckFinding, shows } from "./findings.js";
@@ -16,10 +17,6 @@ export interface Explanation extends Remedy {
 }
 
 const REPAIR = "`parsewatch/repair` can send such a thought as the answer, or retry the request.";
-
-function isOlder(version: string | undefined, than: string): boolean {
-  return /^\d+\.\d/.test(version ?? "") && (version as string).localeCompare(than, "en", { numeric: true }) < 0;
-}
 
 function specialTokenRemedy(run: CheckRun): Remedy {
   const { engine, version } = run.server.identity;

@@ -36,7 +36,7 @@ export interface Engine {
   /** The prompt that the model would get for a chat request. */
   render?(server: Endpoints, request: Json): Promise<string>;
   /** The fields of a chat request that make the model say this text. */
-  force?(text: string): Json;
+  force?(text: string, version?: string): Json;
   /** False where its `logprobs` skip the tokens that its parser consumed, and so are not the raw output. */
   showsRawOutput?(stream: boolean): boolean;
   /** Where it writes a chat reply's reasoning, if not in `reasoning_content`. */
@@ -58,5 +58,9 @@ export interface Engine {
   /** The release that stopped leaking the end token. */
   eosFixedIn?: string;
 }
+
+/** False for a version that is not a number, such as a development build's. */
+export const isOlder = (version: string | undefined, than: string) =>
+  version !== undefined && /^\d+\.\d/.test(version) && version.localeCompare(than, "en", { numeric: true }) < 0;
 
 export const setting = (set: Fix["set"], ...remove: string[]): Fix => ({ set, remove });

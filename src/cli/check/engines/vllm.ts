@@ -1,5 +1,5 @@
 import { type Json, stringOf } from "../../../wire/json.js";
-import { type Endpoints, type Engine, setting } from "./engine.js";
+import { type Endpoints, type Engine, isOlder, setting } from "./engine.js";
 
 /** SGLang has the same two routes, under a prefix. */
 export async function renderByTokenizing(server: Endpoints, request: Json, prefix = ""): Promise<string> {
@@ -17,7 +17,11 @@ export const vllm: Engine = {
   fingerprint: /^vllm-/,
   describe: async (server) => ({ version: stringOf((await server.json("/version")).version) }),
   render: renderByTokenizing,
-  force: (text) => ({ structured_outputs: { choice: [text] } }),
+  force(text, version) {
+    // 0.26 answers 500 to a choice that holds a newline, and 0.35 does not.
+    const needsGrammar = text.includes("\n") && isOlder(version, "0.35.0");
+    return { structured_outputs: needsGrammar ? { grammar: `root ::= ${JSON.stringify(text)}` } : { choice: [text] } };
+  },
   reasoningField: "reasoning",
   parserFlags: {
     key: "vllm",

@@ -74,7 +74,7 @@ export async function tryHazards(server: Server, client: Client, limits: Inspect
   await client.each(jobs, async ({ trial, stream }) => {
     const { hazard, thinking, text, harms } = trial;
     const variant = variantOf(call ? ONE_CALL : PLAIN, { api: "chat", stream, thinking }, limits.maxTokens);
-    const { outcome, transcript } = await server.inquire(variant, force(text));
+    const { outcome, transcript } = await server.inquire(variant, force(text, evidence.identity.version));
     if (outcome !== "completed" || !transcript || !wasSaid(trial, transcript)) unsaid.add(hazard);
     else if (!evidence.hazards.get(hazard)?.isPresent)
       evidence.hazards.set(hazard, { isPresent: harms(transcript), transcript });
