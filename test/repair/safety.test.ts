@@ -26,6 +26,7 @@ describe("an end token", () => {
     `fix: strip trailing ${END}`,
     `It stops on:\n\n${END}`,
     `Stop on ${END} <|endoftext|>`,
+    `Tokens:\n<|endoftext|>\n${END}`,
     `Hi${END}\n<|im_start|>`,
     "The header:\n<|start|>assistant<|channel|>final<|message|>\nThen the text.",
   ])("stays in %j", (content) => {
@@ -83,6 +84,11 @@ describe("a thought is not the answer", () => {
   test("if a stop string may have cut it", () => {
     for (const seen of everyWay({ content: "<think>Private" }, { stop: ["\nObservation"] }))
       expect(seen.content).toBe("");
+  });
+
+  test("if it ends in a loop", () => {
+    const seen = planned({ reasoning: "Wait, let me check once more. ".repeat(600) });
+    expect(seen).toMatchObject({ content: "", refused: { misroute: "incomplete" } });
   });
 
   test("if misroutes are not mended", () => {
@@ -160,6 +166,13 @@ test("signed copies of a thought in a chat reply stay as they are", async () => 
     DONE,
   ];
   expect(await through(CHAT, frames)).toContain(JSON.stringify({ reasoning: "Hm.", ...copies }));
+});
+
+test("a later try keeps its role if the first was cut before it sent one", async () => {
+  const tries = [[chunk({ reasoning_content: "Hm." })], framesOf(CHAT, { content: "Green." })];
+  const { fetch } = engine(CHAT, (index) => tries[index]);
+  const retrying = createRepairer({ registry: observer().registry, retry: { times: 1 } }).fetch(fetch);
+  expect((await receive(CHAT, retrying)).content).toBe("Green.");
 });
 
 test("tries that use the same item ids stay apart", async () => {

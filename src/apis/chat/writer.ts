@@ -15,6 +15,7 @@ export class ChatWriter implements Writer {
   /** Where the engine puts reasoning, once it has shown that. */
   private reasoningKeys: string[] | undefined;
   private isStreaming = false;
+  private hasSentRole = false;
   /** Finish reasons that were changed, by choice: some gateways send theirs twice. */
   private readonly endings = new Map<number, string>();
 
@@ -44,8 +45,9 @@ export class ChatWriter implements Writer {
       this.isStreaming ||= !isWhole;
       const message = objectOf(isWhole ? choice.message : choice.delta);
       this.learnReasoningKeys(document, choice, message);
-      // Python's client would join the two roles into one word.
-      if (continues && "role" in message) delete message.role;
+      // The official clients need one role, and Python's would join two into one word.
+      if (continues && this.hasSentRole) delete message.role;
+      this.hasSentRole ||= Boolean(message.role);
       if (change.edits)
         editMessage(message, index, change, { reasoningKeys: this.reasoningKeys ?? ["reasoning_content"], isWhole });
 

@@ -65,8 +65,10 @@ export class EndTokens {
       return after.trim() !== "" || !(draft.drops(hit.offset) || isLeak(hit)) || promptQuotes(hit, this.policy.request);
     });
     let staysBefore = true;
-    for (const hit of this.run.splice(lastToStay + 1)) {
-      staysBefore &&= isLastWord(draft.slice(Math.max(0, hit.offset - CONTEXT), hit.offset));
+    for (const [at, hit] of this.run.splice(lastToStay + 1).entries()) {
+      const before = draft.slice(Math.max(0, hit.offset - CONTEXT), hit.offset);
+      // A token on the line after one that stays goes on with the same list.
+      staysBefore &&= isLastWord(before) || (at > 0 && before.endsWith("\n"));
       if (!staysBefore && !draft.drops(hit.offset)) draft.drop(hit.offset, endOf(hit), KIND);
     }
   }

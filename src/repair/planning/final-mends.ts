@@ -162,6 +162,8 @@ export class FinalMends {
     const { request } = policy;
     const { ending, metOwnLimit } = this.evidence;
     if (!this.stoppedNormally || ending !== "stop" || metOwnLimit || thought.trim() === "") return "incomplete";
+    // A thought that ends in a loop or in token salad never came to an answer.
+    if (this.kinds.includes("repetition_loop") || this.kinds.includes("gibberish")) return "incomplete";
     if (request.forcesCall) return "not_allowed";
     // With tools on offer, even markup that is excused as a mention may be a call.
     const mayBeCall = request.offersTools
