@@ -71,6 +71,9 @@ test.each([
   'The piece "arguments": {"job": "1"}} lacks a name.',
   'Send this:\n{"name": "other",\n "arguments": {"job": "1"}}',
   'Add this member:\n"arguments": {"job": "1"}',
+  '{"name": "other", "extra arguments": {"job": "1"}}',
+  '{"tool_parameters": {"job": "1"}}',
+  `{"name": "other",\n${" ".repeat(48)}"parameters": {"job": "1"}}`,
   "Press <escape> to leave.",
   '<sequence>\n<invoke name="callPartner" operation="order">\n</invoke>\n</sequence>',
 ])("no call: %j", (content) => {
@@ -94,6 +97,16 @@ test("Ollama's raw output rightly holds any marker", () => {
   const wire = wireOf("ollama", { content: `<think>Hm.</think><|channel|>final<tool_call>${CALL}</tool_call><|end|>` });
   expect(kindsOf(...judgeWire(wire, { model: "m", prompt: "Hi", raw: true }))).toEqual([]);
   expect(kindsOf(...judgeWire(wire, { model: "m", prompt: "Hi" }))).toContain("tool_markup_in_content");
+});
+
+test.each([
+  'arguments":{"job":"1"}}',
+  '", "arguments": {"job": "1"}}',
+  ' "parameters": {"job": "1"}}',
+  'I will look.\narguments":{"job":"1"}}\n',
+  'It takes "arguments" too. I will look.\n "arguments": {"job": "1"}}',
+])("a call's tail starts wherever a token ended: %j", (content) => {
+  expect(kinds(content)).toEqual(["tool_markup_in_content"]);
 });
 
 test("a call's tail is an answer if no tool was offered, or if it completes the JSON that the request began", () => {

@@ -39,11 +39,16 @@ export class Drafts {
   }
 }
 
-const KEY = '"arguments"';
-/** How much of the text before the key is looked at. */
-const BEHIND = 32;
-/** In a whole object the key follows a brace or another member, and in a mention it follows a quote. */
-const HAS_HEAD = /(?:\{|\S\s*,)\s*$|[`'"“‘\\]$/;
+/** A parser drops whole tokens, and the one that closes the name may hold this key's opening quote too. */
+const KEY = /"?(?:arguments|parameters)$/;
+const KEY_END = '":';
+/** How much of the text before the key's end is looked at. */
+const BEHIND = 44;
+const REST_OF_NAME = /^\s*(?:"?,\s*)?$/;
+/** Without its own quote, the word may only be the end of a longer key. */
+const INSIDE_KEY = /["`][^\n]*$|[\w-]$/;
+/** In a whole object the key follows a brace, another member or a deep indent, and in a mention it follows a quote. */
+const HAS_HEAD = /(?:\{|\S\s*,|\s{30})\s*$|[`'"“‘\\]$/;
 const IGNORE = { stringStart() {}, stringText() {}, stringEnd() {} };
 
 /** Finds `"arguments": {…}}`, which is what a parser leaves when it consumes a call's name and then gives up. */
@@ -67,18 +72,21 @@ export class CallTail {
   }
 
   private search(text: string, offset: number): void {
-    const unsearched = Math.max(0, this.recent.length - KEY.length + 1);
-    for (let at = text.indexOf(KEY, unsearched); at >= 0; at = text.indexOf(KEY, at + 1)) {
-      const before = text.slice(Math.max(0, at - BEHIND), at);
-      if (HAS_HEAD.test(before)) continue;
-      this.start = offset + at;
-      this.startsText = this.start <= BEHIND && /^[\s,]*$/.test(before);
+    const unsearched = Math.max(0, this.recent.length - 1);
+    for (let at = text.indexOf(KEY_END, unsearched); at >= 0; at = text.indexOf(KEY_END, at + 1)) {
+      const upToKey = text.slice(Math.max(0, at - BEHIND), at);
+      const key = KEY.exec(upToKey);
+      if (key === null) continue;
+      const before = upToKey.slice(0, key.index);
+      this.start = offset + at - key[0].length;
+      this.startsText = this.start === before.length && REST_OF_NAME.test(before);
+      if (!this.startsText && (key[0].startsWith('"') ? HAS_HEAD : INSIDE_KEY).test(before)) continue;
       this.json = new JsonReader(IGNORE);
-      this.json.push("{", 0, 1);
+      this.json.push('{"');
       this.read(this.json, text.slice(at));
       break;
     }
-    this.recent = detached(text.slice(-BEHIND - KEY.length));
+    this.recent = detached(text.slice(-BEHIND - 1));
   }
 
   private read(json: JsonReader, text: string): void {
