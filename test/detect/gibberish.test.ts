@@ -37,7 +37,15 @@ test.each([
   expect(gibberishIn({ reasoning: content, content: "It is done." })).toBe("reasoning");
   expect(gibberishIn({ content: content + SOUND.repeat(12) })).toBeUndefined();
   expect(gibberishIn({ content }, `Say this back: ${content}`)).toBeUndefined();
-  for (const wanted of ["gibberish", "word salad", "token salad", "random words", "random tokens", "random text"])
+  for (const wanted of [
+    "gibberish",
+    "word salad",
+    "token salad",
+    "random words",
+    "random tokens",
+    "random text",
+    "random characters",
+  ])
     expect(gibberishIn({ content }, `Write a page of ${wanted}.`)).toBeUndefined();
 });
 

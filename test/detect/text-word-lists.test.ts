@@ -151,3 +151,17 @@ test.each([
     expect(checkSchema({ type }, value === true ? "a" : true)).toBe("breaks");
   }
 });
+
+decides(
+  "a numbered placeholder is a special token",
+  "<unused917>|<SPECIAL_917>|<extra_id_917>|<reserved_917>|<reserved_special_token_917>|<dummy917>|<dummy_917>|<ctrl917>|[PAD917]|[UNUSED_TOKEN_917]|[control_917]",
+  (token) => !isClean({ content: `Good.${token}` }),
+  "<chapter917>",
+);
+
+decides(
+  "the start or end of a turn or a medium is a special token",
+  "start_of_audio|end_of_video|begin_of_sentence|beginning_of_utterance|begin_of_turn|start_of_text|beginning_of_image",
+  (name) => !isClean({ content: `Good.<${name}>` }),
+  "end_of_month",
+);

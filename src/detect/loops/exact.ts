@@ -11,7 +11,7 @@ const ENOUGH = [
 ];
 /** Blank rows, zeros, and the rules and padding of a wide table run on for longer in healthy replies. */
 const ENOUGH_DATA = 4096;
-/** So do a fraction's digits and lists of short values, though less far. */
+/** A fraction's digits and lists of short values also repeat in healthy replies, though not for as long. */
 const ENOUGH_FIGURES = 1536;
 const MANY_FIGURES = 1000;
 /** Retry may cut a stream at this. */

@@ -16,7 +16,7 @@ const DEBRIS = 8;
 /** Follows one text, in constant memory, and knows whether it ends in a repeat. */
 export class LoopFinder {
   private probes: Probe[] | undefined;
-  /** The end of what was read, and then what is still to be. */
+  /** The tail of what the probes have read, and after it the `unread` characters. It starts at the offset `base`. */
   private text = "";
   private base = 0;
   private unread = 0;

@@ -87,7 +87,7 @@ export class Loops {
     return !wasCut && request.promptMatches((text) => count.test(text)) ? undefined : { field };
   }
 
-  /** A model that ends its reply got out of the repeat. But some engines claim that of a reply which they cut. */
+  /** A model that ends its reply has left the repeat. But some engines report a normal end for a reply that they cut. */
   private countsInCompleteReply(run: Repeat, request: RequestFacts): boolean {
     if (this.field === "reasoning") return isLikely(run);
     if (this.field === "content") return isCertainAtEnd(run, request);

@@ -1,7 +1,7 @@
 // How long a text has gone without saying anything new. This finds loops that count or reword, which have no period.
 import { codesOf, SLICE } from "../text/characters.js";
 
-/** Most replies are shorter, and so never need the table. */
+/** A text's first characters are skipped, so that a short reply never allocates the table. */
 const SKIPPED = 256;
 const BUCKETS = 512;
 /**

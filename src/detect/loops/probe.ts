@@ -1,10 +1,11 @@
-// One try at finding that a text repeats itself: take a sample, look ahead for it natively, and only if it comes
-// again read the text character by character. Every step is taken at an offset, so the cut does not matter.
+// Finds exact repeats cheaply. It takes a sample of the text and looks ahead for it with `indexOf`. Only if the sample
+// comes again does it hash the text, a unit at a time. All steps go by offsets, so chunking does not change the result.
 import { detached } from "../limits.js";
 import { codeAt } from "../text/characters.js";
 
 export const SAMPLE = 32;
 
+/** The commonest characters, with which a sample should not start. It waits at most `LONGEST_WAIT` for another. */
 const COMMON = Uint8Array.from({ length: 128 }, (_, code) =>
   Number(" etaoinsrhldcum".includes(String.fromCharCode(code))),
 );
@@ -31,7 +32,7 @@ export class Probe {
   run: Repeat | undefined;
   private sample = "";
   private sampleAt = 0;
-  /** Where it reads on. */
+  /** The offset of the next character to read. */
   private at = 0;
   /** How far ahead the sample came again, or 0. */
   private period = 0;
@@ -57,7 +58,7 @@ export class Probe {
     if (this.sampleAt >= base && this.sample !== "") this.sample = detached(this.sample);
   }
 
-  /** The native search leaps from one copy of the sample's first character to the next, so it waits for a rare one. */
+  /** `indexOf` stops at every copy of the sample's first character, so it is fastest if that one is rare. */
   private takeSample(text: string, base: number): void {
     const at = this.at++;
     const code = codeAt(text, at - base);

@@ -15,7 +15,7 @@ export interface StaleStretch {
 
 /** How long a stretch must be, in characters. `exact` is for one that ends in a few exact copies. */
 const ENOUGH = { exact: 1200, least: 1900, late: 3000, countingCode: 3600 };
-/** A list that was meant starts with the reply, or after a line about it. A loop is something that a reply falls into. */
+/** A list that was asked for starts before this offset, after at most a line about it. Loops tend to start later. */
 const LATE_START = 512;
 /** Past this, a number in the prompt excuses nothing. An agent's prompt is full of numbers. */
 const AFTER_INTRODUCTION = 2048;

@@ -60,14 +60,15 @@ class Walk {
     const types = declaredTypes(schema, this.effort);
     const type = jsonTypeOf(value);
     if (types?.includes(type) === false) {
-      // An `enum` of which `type` allows nothing leaves the model no right answer.
+      // If `type` rules out every option of `enum`, the schema contradicts itself and the model is not at fault.
       const options = listOf(schema.enum);
       const isOption = options.length > 0 && isAmong(options, value, this.effort);
       return isOption && !options.some((option) => types.includes(jsonTypeOf(option))) ? Fit.Unclear : Fit.Breaks;
     }
     if (schema.const !== undefined && !isAmong([schema.const], value, this.effort)) return Fit.Breaks;
     if (Array.isArray(schema.enum) && !isAmong(schema.enum, value, this.effort)) {
-      // `type` allows what `enum` has none of: a list's options put on the list, numbers in quotes, a null left out.
+      // If `type` allows the value and `enum` has nothing of its type, the schema is likely miswritten: an array's
+      // `enum` that belongs on its items, numbers in quotes, or a forgotten null.
       const sort = (one: unknown) => jsonTypeOf(one).replace("integer", "number");
       this.effort.spend(schema.enum.length);
       return types && !schema.enum.some((option) => sort(option) === sort(value)) ? Fit.Unclear : Fit.Breaks;

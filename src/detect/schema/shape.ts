@@ -1,4 +1,4 @@
-// What a schema says of a value that is not there yet, or not in the right form.
+// Questions about a schema: which types it allows at a path, and whether a value is wrapped in a key that it lacks.
 import { type Json, listOf, parseJson } from "../../wire/json.js";
 import { LIMITS } from "../limits.js";
 import { Effort } from "./effort.js";
@@ -33,7 +33,7 @@ export function typesAt(root: unknown, path: Path, effort = new Effort()): Types
   function either(options: readonly unknown[], at: number, depth: number): Types {
     const each = options.map((option) => visit(option, at, depth));
     const said = [...new Set(each.flatMap((types) => types ?? []))];
-    // An option that is silent on a property leaves the word to those that declare it.
+    // If some alternatives declare the property, those that do not are ignored.
     const isOpen = each.includes(undefined) && (at === path.length || said.length === 0);
     return isOpen || options.length === 0 ? undefined : said;
   }

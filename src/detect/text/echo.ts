@@ -7,7 +7,7 @@ const BASE = 0x01000193;
 const ANCHOR = 16;
 const MAX_CANDIDATES = 8;
 
-/** -1, which is all ones, for a character that shows. The processor cannot guess where a word ends, so no branch asks. */
+/** A mask: all ones for a visible character, 0 for a blank. A branch here would be mispredicted at every space. */
 const SHOWS = new Int8Array(0x10000).fill(-1);
 for (let code = 0; code < SHOWS.length; code++) if (isBlank(code)) SHOWS[code] = 0;
 
@@ -40,7 +40,7 @@ export class Echo {
   /** How much of the reasoning to come is in the hash already. */
   private ahead = 0;
 
-  /** Reasoning that the scanner still holds and will pass on later. Content may repeat it before then. */
+  /** Hashes reasoning that the scanner still holds back, since the content may repeat it before it is passed on. */
   foresee(held: string): void {
     this.reasoning(held, 0, held.length);
     this.ahead = held.length;
@@ -81,7 +81,7 @@ export class Echo {
       hashes[slot] = hash;
       const anchored = ((hash - Math.imul(older, ANCHOR_POWER)) | 0) === anchor;
       if (anchored && shows !== 0 && reasoningLength >= ANCHOR) {
-        this.nextDue(length); // drops expired candidates, so that the room left does not depend on the cut
+        this.nextDue(length); // drops expired candidates, so that the room left does not depend on chunking
         if (this.candidates.length < MAX_CANDIDATES) this.candidates.push({ start: length - ANCHOR, hash: older });
         due = this.nextDue(length - 1);
       }

@@ -24,12 +24,12 @@ const MAX_TRAILING = 4;
 const SENTENCE_ENDS = ".!?。！？";
 const QUOTED_NAME = /^["']([^"']+)/;
 
-/** There is no end to the different hits of this sort, so they must not crowd out the others. */
+/** A text can hold any number of different unknown tokens or tool names, so they get only part of the room for hits. */
 const isOpenEnded = ({ marker }: Hit) => marker.origin === "shape" || marker.namesTool === true;
 
 export interface FieldListener {
   plain(text: string, from: number, to: number): void;
-  /** Every marker, in order, once its standing is known. `exposed`: nothing later can make it a mention. */
+  /** Gets every marker in order, once it is known whether it is a word. If `exposed`, it is certainly no mention. */
   marker?(hit: Hit, exposed: boolean): void;
 }
 
@@ -69,13 +69,13 @@ export class FieldReader implements WordListener {
     return this.scannerHoldsText || (this.lookahead.waits && this.lookahead.text.trim() !== "");
   }
 
-  /** What has been pushed but not passed on. While a marker waits, it is only the plain text of that. */
+  /** The text that has been pushed but not passed on, without any marker that waits in it. */
   get held(): string {
     const { lookahead, scanner } = this;
     return lookahead.waits ? lookahead.text + (this.scannerHoldsText ? scanner.held : "") : scanner.held;
   }
 
-  /** The offset of the first marker that the listener has yet to be told of. */
+  /** The offset of the first marker that has not reached the listener. */
   get pendingFrom(): number {
     return this.lookahead.waits ? this.offset : Infinity;
   }
@@ -126,7 +126,7 @@ export class FieldReader implements WordListener {
     const mention = block ? "code" : isWord ? "word" : this.quotes.isInSpan ? "quote" : undefined;
     const tool = marker.namesTool ? QUOTED_NAME.exec(after)?.[1] : undefined;
     const hit: Hit = { marker, seen, offset: this.offset, mention, tool };
-    // A quote hides nothing until it closes.
+    // A marker after an opening quote is kept for now. The tracker drops it if the quote closes.
     const candidate = block === undefined && !isWord && this.standsOut(marker);
     if (candidate) this.keep(hit);
     if (marker.roles.includes("tool") && block === undefined && !isWord) this.drafts.markup(seen, marker.opens);
@@ -157,7 +157,7 @@ export class FieldReader implements WordListener {
     return closes ? open > 0 : !namesTool && (roles.length === 0 || this.visibleFrom >= 0);
   }
 
-  /** An ambiguous token in the middle of a sentence is being talked about. At the text's end, `trailing` has it. */
+  /** An ambiguous token in mid-sentence is a mention. If it turns out to end the text, `trailing` still records it. */
   private standsOut({ ambiguous, roles, element, spellings }: Marker): boolean {
     if (!ambiguous || element !== undefined || roles[0] === "tool" || roles[0] === "think") return true;
     if (this.visibleFrom < 0 || this.previous === EDGE) return true;

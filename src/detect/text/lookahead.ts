@@ -90,7 +90,7 @@ export class Lookahead implements ScanListener {
     const { length, enough } = waiting.place && !waiting.marker.namesTool ? reachAt(waiting.place) : LINE_REACH;
     waiting.queue.push(item);
     waiting.after = (waiting.after + shown).slice(0, length);
-    // Only the shortest text that is enough counts, so that the cut makes no difference.
+    // Only the shortest text that is enough counts, so that chunking makes no difference.
     const after = enough.exec(waiting.after)?.[0];
     if (after !== undefined || waiting.after.length === length) this.decide(waiting, after ?? waiting.after);
   }

@@ -77,10 +77,10 @@ export class PieceCheck {
     this.runs.endRun(EDGE);
     const { first, pieces, real } = this;
     if (first === undefined || (this.runs.isDump && first.piece.startsWith("<"))) return undefined;
-    const spoilsAll = pieces.spaces > real.spaces;
-    const spoilsPart =
+    const isBrokenThroughout = pieces.spaces > real.spaces;
+    const isBrokenInPart =
       pieces.newlines > real.newlines || pieces.bytes > 0 || pieces.indents > 1 || this.streak.longest >= STREAK;
-    if (!spoilsAll && (this.isTalkedAbout || !spoilsPart)) return undefined;
+    if (!isBrokenThroughout && (this.isTalkedAbout || !isBrokenInPart)) return undefined;
     return { piece: first.piece, offset: first.offset, count: pieces.spaces + pieces.newlines + pieces.bytes };
   }
 

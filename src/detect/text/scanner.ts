@@ -10,7 +10,7 @@ export interface ScanListener {
 
 /**
  * Splits text into plain runs and markers, taking the longest marker at each place. It holds back only
- * what may still become a marker, so the result is the same however the text is cut.
+ * what may still become a marker, so the result is the same however the text is chunked.
  */
 export class MarkerScanner {
   /** Text that has been pushed but not yet passed on. */

@@ -1,4 +1,4 @@
-// Tokens that no table has, known by their shape alone.
+// Special tokens that no family lists, recognised by their shape.
 import { isBlank } from "./characters.js";
 import type { Marker } from "./vocabulary.js";
 

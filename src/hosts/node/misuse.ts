@@ -1,11 +1,11 @@
-// Node middleware that is given to a framework of another kind. It says how to attach, and steps aside.
+// Middleware that is attached wrongly warns how to attach it, and lets the request go on unwatched.
 
 import { advise } from "../../watch/advice.js";
 import { objectOf } from "../../wire/json.js";
 
 interface Host {
   name: string;
-  /** By the first thing that it hands to its middleware. */
+  /** Gets the first argument that the framework passes to a middleware. */
   recognises(first: Record<string, unknown>): boolean;
   /** How it calls `watch`, the middleware. */
   recipe: string;
