@@ -24,7 +24,7 @@ from sglang.srt.server_args import PortArgs, ServerArgs, prepare_server_args
 from sglang.srt.speculative.spec_info import SpeculativeAlgorithm
 from transformers import AutoTokenizer
 
-from speech import STEP_SECONDS, Mask, Speech, allows, binds, load_tokenizer
+from speech import Mask, Speech, allows, binds, load_tokenizer
 
 # Each field of a request that may hold a grammar, and the grammar's kind.
 GRAMMARS = {"json_schema": "json", "regex": "regex", "ebnf": "ebnf", "structural_tag": "structural_tag"}
@@ -66,7 +66,7 @@ class Scheduler:
         while True:
             while not self.running or inbox.poll(0):
                 self.receive(io_struct.sock_recv(inbox))
-            time.sleep(STEP_SECONDS)
+            time.sleep(max(speech.step_seconds for speech in self.running.values()))
             for request, speech in list(self.running.items()):
                 self.step(request, speech)
 

@@ -11,6 +11,8 @@ from tokenizers import Tokenizer
 
 # An engine merges the steps that its front end has not read yet into one chunk, so each step takes this long.
 STEP_SECONDS = 0.008
+# A script that is a list chooses its own chunks. A short one is spread over this time, so that load cannot merge them.
+LIST_SECONDS = 1.0
 
 # The scripted model is on this machine, so a proxy in the environment must not be asked for it.
 _opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -52,10 +54,12 @@ class Speech:
         self._tokenizer = tokenizer
         self._end_token = end_token
         said = _ask({"prompt": self._decode(prompt), "grammar": grammar, "boundAtOnce": bound_at_once})
+        self.step_seconds = STEP_SECONDS
         if isinstance(said, str):
             self._steps = deque([token] for token in self._encode(said))
         else:
             self._steps = deque(self._encode(text) for text in said if text)
+            self.step_seconds = max(STEP_SECONDS, LIST_SECONDS / (len(said) + 1))
 
     def next_step(self, mask: Mask | None = None) -> list[int]:
         """The next tokens. Whitespace that the mask forbids is left out. The engine refuses any other such token."""

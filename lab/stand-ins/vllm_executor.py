@@ -10,7 +10,7 @@ from vllm.v1.core.sched.output import GrammarOutput, NewRequestData, SchedulerOu
 from vllm.v1.executor.abstract import Executor
 from vllm.v1.outputs import LogprobsLists, ModelRunnerOutput
 
-from speech import STEP_SECONDS, Mask, Speech, binds, load_tokenizer
+from speech import Mask, Speech, binds, load_tokenizer
 
 # What a worker with no weights and no KV cache answers. Every other call gets None.
 WORKER_ANSWERS: dict[str, list[object]] = {
@@ -73,11 +73,12 @@ class ScriptedExecutor(Executor):
         return result(None if self.batch else output_for([]), non_block)
 
     def sample_tokens(self, grammars: GrammarOutput | None, non_block: bool = False) -> Any:
-        time.sleep(STEP_SECONDS)
         masks: dict[str, Mask] = {}
         if grammars:
             masks = dict(zip(grammars.structured_output_request_ids, grammars.grammar_bitmask.tolist(), strict=False))
         steps = [self.requests[name].step(count, masks.get(name)) for name, count in self.batch.items()]
+        speeches = (self.requests[name].speech for name in self.batch)
+        time.sleep(max((speech.step_seconds for speech in speeches if speech), default=0))
         output = output_for(list(self.batch), sampled_token_ids=steps, logprobs=self.logprobs(steps))
         return result(output, non_block)
 
