@@ -156,6 +156,13 @@ test("JSON that is nested too deeply is named, and the rest is read", async () =
   expect((await found(deep + lines(litellm))).map(verdictOf)).toEqual(["this JSON is nested too deeply", BOTH]);
 });
 
+test("LiteLLM's log of a Responses call keeps the prompt, which may have asked for a marker", async () => {
+  const reply = JSON.parse(bodyOf(wireOf("responses", { content: `Green.${EOS} Next.` })));
+  const record = { call_type: "aresponses", model_parameters: {}, response: reply };
+  const log = lines({ ...record, messages: `What is ${EOS}?` }, { ...record, messages: "Hello" });
+  expect((await found(log)).map(verdictOf)).toEqual([[], ["eos_leak"]]);
+});
+
 test("Gemini's model is taken from the path", async () => {
   const line = { v: 1, path: "/v1beta/models/g-3:generateContent", body: JSON.stringify(gemini("Green.", "STOP")) };
   expect((await found(lines(line)))[0].judgement.reports).toMatchObject([{ api: "gemini", model: "g-3" }]);
@@ -253,7 +260,7 @@ test("it shows a few examples of each kind, and totals by upstream; --all shows 
   const { stdout } = await scan({ f: FLEET }, "f");
   expect(stdout.match(/^f:\d+/gm)).toEqual(["f:1", "f:2", "f:7"]);
   expect(stdout).toMatch(
-    /completed, upstream a\n.*^a +m +misroute +6 of 6.*^b +m +misroute +1 of 3.*5 of those are not shown/ms,
+    /completed, upstream a\n.*^a +m +misroute +6 of 6.*^b +m +misroute +1 of 3.*Not shown above: 5 faulty/ms,
   );
   expect((await scan({ f: FLEET }, "--all", "f")).stdout.match(/^f:\d+/gm)).toHaveLength(8);
 });

@@ -114,6 +114,7 @@ test.each([
   ["gzip data is damaged", gzipSync(STREAM).subarray(0, 60)],
   ["JSON has no NaN", '{"choices": [], "logprob": -Infinity}'],
   ["invalid here; JSON has no NaN", '{\n"choices": [],\n"cost": NaN\n}'],
+  ["no comma before a closing", '{\n  "choices": [],\n}'],
   ["this is a zip file", "PK\x03\x04"],
 ])("the cause is named: %s", async (cause, content) => {
   expect(await scan({ f: content }, "f")).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) });
@@ -218,6 +219,7 @@ describe("--repair", () => {
     const { status, stdout } = await scan({ f }, "--repair", "f");
     expect(status).toBe(1);
     expect(stdout).toContain("  repair mends: eos_leak\n    answer: Green.\n");
+    expect((await scan({ f: captured({}) }, "--repair", "f")).stdout).toContain("repair leaves it as it is");
     expect(stdout).toMatch(/ {4}call: {3}run \{"cmd": ?"ls"\}.*Repair would mend 2 of those/s);
   });
 

@@ -26,7 +26,7 @@ export class ItemReader {
   private inHead = false;
   private json: OpenJson | undefined;
   /** The rest of a broken document is passed over, so that it is named once. */
-  private inWreck = false;
+  private inBrokenJson = false;
   private eventLine = 0;
   private eventName: string | undefined;
   private hasData = false;
@@ -40,7 +40,7 @@ export class ItemReader {
 
   push({ number, text, problem }: Line): Item[] {
     if (problem !== undefined) {
-      this.inWreck = this.json !== undefined;
+      this.inBrokenJson = this.json !== undefined;
       this.json = undefined;
       this.items.push({ line: number, type: "bad", problem });
     } else for (let rest: string | undefined = text; rest !== undefined; ) rest = this.read(number, rest);
@@ -58,8 +58,8 @@ export class ItemReader {
     const startsAnew = text.startsWith("{") || STATUS_LINE.test(text) || text.startsWith("data:");
     if (this.json && startsAnew && !(text.startsWith("{") && this.json.takesObject)) this.endJson(this.json.broken());
     if (this.json) return this.readJson(this.json, text);
-    if (this.inWreck && !startsAnew) return undefined;
-    this.inWreck = false;
+    if (this.inBrokenJson && !startsAnew) return undefined;
+    this.inBrokenJson = false;
 
     const trimmed = text.trim();
     const status = STATUS_LINE.exec(trimmed)?.[1];
@@ -127,6 +127,6 @@ export class ItemReader {
   private endJson(item: JsonItem): void {
     this.items.push(item);
     this.json = undefined;
-    this.inWreck = item.type === "bad";
+    this.inBrokenJson = item.type === "bad";
   }
 }

@@ -12,8 +12,11 @@ export type JsonItem = { line: number } & (
 /** The list whose members get a line number each, besides a top-level one: a HAR file's. */
 const ENTRIES = /"entries"\s*:\s*$/;
 
-/** Python writes these, as for a log probability. */
-const NOT_A_NUMBER = /": ?-?(?:NaN|Infinity)\b/;
+/** Python writes the first, as for a log probability, and people the second. */
+const HINTS = [
+  [/": ?-?(?:NaN|Infinity)\b/, "; JSON has no NaN or Infinity"],
+  [/, *[}\]]$/, "; JSON allows no comma before a closing bracket"],
+] as const;
 
 /** Whether more text could still make this JSON. The parser says where it stopped only for some faults. */
 function canGoOn(start: string): boolean {
@@ -75,7 +78,8 @@ export class OpenJson {
   broken(): JsonItem {
     const { line, lines } = this;
     const at = lines.length > 1 ? firstBadLine(lines) : 0;
-    const hint = NOT_A_NUMBER.test(lines[at] ?? "") ? "; JSON has no NaN or Infinity" : "";
+    const near = lines.slice(Math.max(0, at - 1), at + 1).join("");
+    const hint = HINTS.find(([sign]) => sign.test(near))?.[1] ?? "";
     if (at === 0 || at === lines.length) return this.bad(`is invalid or cut short${hint}`);
     return { line: line + at, type: "bad", problem: `the JSON that starts on line ${line} is invalid here${hint}` };
   }

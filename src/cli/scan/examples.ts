@@ -1,7 +1,6 @@
 // The replies that `scan` shows to people.
 import { type Kind, SPECS } from "../../detect/kinds.js";
-import { excerptOf } from "../excerpt.js";
-import type { Judgement } from "../judging.js";
+import { excerptOf, type Judgement } from "../judging.js";
 import type { Previewed } from "./preview.js";
 
 const EXAMPLES_OF_A_KIND = 2;
@@ -12,7 +11,7 @@ const shortened = (text: string) =>
 
 function repairLines({ repairs, refusals, mended }: Previewed): string[] {
   const lines = refusals ? [`  repair refuses: ${refusals.join(", ")}`] : [];
-  if (!mended) return lines;
+  if (!mended) return refusals ? lines : ["  repair leaves it as it is"];
   lines.push(`  repair mends: ${repairs?.join(", ")}`);
   if (mended.content) lines.push(`    answer: ${shortened(mended.content)}`);
   return [...lines, ...mended.calls.map((call) => `    call:   ${shortened(`${call.name} ${call.arguments}`)}`)];
@@ -22,7 +21,10 @@ export class Examples {
   hidden = 0;
   private readonly shown = new Map<Kind, number>();
 
-  constructor(private readonly showsAll: boolean) {}
+  constructor(
+    private readonly showsAll: boolean,
+    private readonly showsRepairs: boolean,
+  ) {}
 
   /** Nothing if each of `kinds` has had its examples. A kind's remedy comes with its first. */
   describe(place: string, report: Previewed, judgement: Judgement, kinds: Kind[]): string[] {
@@ -49,6 +51,6 @@ export class Examples {
       if (before === 0) lines.push(`    remedy: ${SPECS[kind].remedy}`);
       this.shown.set(kind, before + 1);
     }
-    return [...lines, ...repairLines(report), ""];
+    return [...lines, ...(this.showsRepairs ? repairLines(report) : []), ""];
   }
 }

@@ -33,7 +33,7 @@ export class Output {
 
   constructor(private readonly options: OutputOptions) {
     this.summary = new Summary(options.groupBy, options.preview !== undefined);
-    this.examples = new Examples(options.all);
+    this.examples = new Examples(options.all, options.preview !== undefined);
   }
 
   async add(file: string, found: Found): Promise<void> {
@@ -50,7 +50,10 @@ export class Output {
   async end(): Promise<number> {
     const { summary, examples, skipped, options } = this;
     if (!options.json && summary.replies > 0) await print(...summary.lines(options.kinds.join(" or ") || "anomalies"));
-    if (examples.hidden > 0) await print(`${examples.hidden} of those are not shown above; --all shows every one.`);
+    if (examples.hidden > 0)
+      await print(
+        `Not shown above: ${plural(examples.hidden, "faulty reply", "faulty replies")}. --all shows every one.`,
+      );
     if (summary.replies === 0 && this.replies > 0)
       warn(`no reply is from that upstream; there are: ${[...this.otherUpstreams].join(", ")}`);
     for (const name of summary.replies > 0 ? summary.unmet : []) warn(`--group-by: no reply has "${name}"`);

@@ -3,7 +3,7 @@ import type { Kind } from "../../../detect/kinds.js";
 import type { Report } from "../../../detect/report.js";
 import { listOf, objectOf, parseJson, stringOf } from "../../../wire/json.js";
 import { type Delivery, hasReasoned } from "../../endpoint/send.js";
-import { excerptOf } from "../../excerpt.js";
+import { excerptOf } from "../../judging.js";
 import { droppedFrom } from "../diagnose/raw-output.js";
 import type { Observation, Symptom, Transcript } from "../evidence.js";
 

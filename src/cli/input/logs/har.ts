@@ -14,7 +14,7 @@ const NOT_LATIN_1 = /[^\0-\xff]/g;
 /** Chromium reads a body that names no charset as Windows-1252. True text is hardly ever valid UTF-8 when read back. */
 function withoutMojibake(text: string): string | Buffer {
   let isForeign = false;
-  const latin1 = text.replace(NOT_LATIN_1, (character) => {
+  const latin1 = text.normalize().replace(NOT_LATIN_1, (character) => {
     const at = WINDOWS_1252.indexOf(character);
     isForeign ||= at < 0;
     return String.fromCharCode(0x80 + at);

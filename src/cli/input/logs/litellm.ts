@@ -14,7 +14,8 @@ function requestOf(record: Json, parse: Parse): Json | undefined {
   const { model, messages, model_parameters } = record;
   if (model_parameters === undefined) return undefined;
   const turns = typeof messages === "string" ? [{ role: "user", content: messages }] : messages;
-  return { ...objectOf(decoded(model_parameters, parse)), model, messages: turns };
+  const key = objectOf(record.response).object === "response" ? "input" : "messages";
+  return { ...objectOf(decoded(model_parameters, parse)), model, [key]: turns };
 }
 
 const wantsJson = ({ response_format }: Json) => stringOf(objectOf(response_format).type).startsWith("json");
@@ -23,12 +24,13 @@ const wantsJson = ({ response_format }: Json) => stringOf(objectOf(response_form
 function withoutOwnTool(request: Json): Json {
   const isOwn = (tool: unknown) => objectOf(objectOf(tool).function ?? tool).name === "json_tool_call";
   const tools = listOf(request.tools);
-  if (!wantsJson(request) && !tools.some(isOwn)) return request;
-  return { ...request, tools: tools.filter((tool) => !isOwn(tool)), tool_choice: undefined };
+  if (!(wantsJson(request) && request.tool_choice) && !tools.some(isOwn)) return request;
+  const others = tools.filter((tool) => !isOwn(tool));
+  return { ...request, tools: others.length > 0 ? others : undefined, tool_choice: undefined };
 }
 
 /**
- * LiteLLM logs every API's reply as a whole chat completion. It takes a stream's finish reason from the last chunk, so
+ * LiteLLM logs most replies as a whole chat completion. It takes a stream's finish reason from the last chunk, so
  * if that one holds only usage, the log says "stop" whatever the engine said. This works the reason out again.
  */
 function withTrueFinish(reply: Json, request: Json, record: Json): Pick<SavedExchange, "reply" | "mayBeCut"> {
