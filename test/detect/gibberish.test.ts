@@ -35,6 +35,7 @@ test.each([
   expect(gibberishIn({ content })).toBe("content");
   expect(gibberishIn({ content, finish: "length" })).toBe("content");
   expect(gibberishIn({ reasoning: content, content: "It is done." })).toBe("reasoning");
+  expect(gibberishIn({ reasoning: content, content: SOUND.repeat(9) })).toBe("reasoning");
   expect(gibberishIn({ content: content + SOUND.repeat(12) })).toBeUndefined();
   expect(gibberishIn({ content }, `Say this back: ${content}`)).toBeUndefined();
   for (const wanted of [

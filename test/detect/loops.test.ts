@@ -154,6 +154,15 @@ test.each(APIS)("a loop in %s", (api) => {
   ]);
 });
 
+test("a thought that goes on after a long answer may still loop, and its offset counts all of it", () => {
+  const choice = new ChoiceReader(vocabularyWith(), () => 0);
+  choice.text("reasoning", prose(5000));
+  choice.text("content", prose(2000, 2));
+  choice.text("reasoning", AGAIN.repeat(40));
+  const { loop } = choice.evidence({ request: new RequestFacts("chat", {}), failed: false, closed: false });
+  expect(loop).toEqual({ field: "reasoning", offset: 5000 });
+});
+
 describe("a loop is certain", () => {
   const reader = () => new ChoiceReader(vocabularyWith(), () => 0);
 

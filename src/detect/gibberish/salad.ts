@@ -106,7 +106,11 @@ function isScriptSalad(text: string): boolean {
 
 const ASKS_FOR_SALAD = /gibberish|(?:word|token) salad|random (?:words|tokens|text|characters)/i;
 
+export const isSalad = (tail: string) =>
+  isWordSalad(tail) || isWordSalad(tail.slice(-SHORT_TAIL)) || isScriptSalad(tail);
+
+/** Salad that the prompt holds or asks for does not count. */
 export function endsInSalad(tail: string, request: RequestFacts): boolean {
-  if (!isWordSalad(tail) && !isWordSalad(tail.slice(-SHORT_TAIL)) && !isScriptSalad(tail)) return false;
+  if (!isSalad(tail)) return false;
   return !request.promptHolds(tail.slice(-160, -128)) && !request.promptMatches((text) => ASKS_FOR_SALAD.test(text));
 }

@@ -39,7 +39,7 @@ export class LoopFinder {
   }
 
   get isLong(): boolean {
-    return this.length >= SAMPLE + BATCH;
+    return this.probes !== undefined || this.text.length >= SAMPLE + BATCH;
   }
 
   get isCertain(): boolean {
@@ -60,9 +60,17 @@ export class LoopFinder {
       .sort((a, b) => a.from - b.from);
   }
 
+  /** Frees what is kept of the text so far. Any further text is read afresh, at its true offset. */
+  forget(): void {
+    this.base = this.length;
+    this.text = "";
+    this.unread = 0;
+    this.probes = undefined;
+  }
+
   private read(): void {
     const { text, base } = this;
-    this.probes ??= RANGES.map((range) => new Probe(range));
+    this.probes ??= RANGES.map((range) => new Probe(range, base));
     for (const probe of this.probes) probe.read(text, base);
     this.text = detached(this.tail);
     this.unread = 0;

@@ -2,12 +2,12 @@ import type { RequestFacts } from "../../apis/request.js";
 import type { TextField } from "../../wire/events.js";
 import type { CallReader } from "../calls/call.js";
 import type { Place } from "../evidence.js";
-import { endsInSalad } from "../gibberish/salad.js";
+import { endsInSalad, isSalad } from "../gibberish/salad.js";
 import { isAskedFor } from "./asked-for.js";
 import { callsLoopForCertain, ENOUGH_CALLS, repeatingCalls } from "./cycles.js";
 import { isCertainAtEnd, isLikely } from "./exact.js";
 import { LoopFinder } from "./finder.js";
-import { Novelty } from "./novelty.js";
+import { Novelty, SKIPPED } from "./novelty.js";
 import type { Repeat } from "./probe.js";
 import { endsInLoop, isCutInLoop } from "./varying.js";
 
@@ -36,8 +36,8 @@ export class Loops {
     if (finder !== this.last && (finder.isLong || text.trim() !== "")) {
       this.turnTo(field, finder);
       this.novelty = new Novelty();
-      this.novelty.push(text.trimStart());
-    } else if (finder === this.last) this.novelty.push(text);
+      this.followNovelty(text.trimStart());
+    } else if (finder === this.last) this.followNovelty(text);
   }
 
   call(call: CallReader, isNew: boolean): void {
@@ -62,6 +62,15 @@ export class Loops {
   gibberish(request: RequestFacts): Place | undefined {
     const field = (["reasoning", "content"] as const).find((one) => endsInSalad(this[one].tail, request));
     return field && { field };
+  }
+
+  private followNovelty(text: string): void {
+    const { novelty, reasoning } = this;
+    const wasShort = novelty.length <= SKIPPED;
+    novelty.push(text);
+    // A long answer needs the memory that the thought took, and a sound thought has nothing more to tell.
+    const answerGrewLong = this.field === "content" && wasShort && novelty.length > SKIPPED;
+    if (answerGrewLong && !isSalad(reasoning.tail)) reasoning.forget();
   }
 
   private varyingLoop(request: RequestFacts, wasCut: boolean): Place | undefined {

@@ -2,7 +2,7 @@
 import { codesOf, SLICE } from "../text/characters.js";
 
 /** A text's first characters are skipped, so that a short reply never allocates the table. */
-const SKIPPED = 256;
+export const SKIPPED = 256;
 const BUCKETS = 512;
 /**
  * A window is sampled if its hash's top byte is under this, or under a third of the windows since the last sample.
@@ -24,12 +24,12 @@ const MIX = 0x9e3779b1;
 export class Novelty {
   /** In characters: text that has come twice before adds to it, and new text takes from it. */
   stale = 0;
+  length = 0;
   private newInRow = 0;
   private table: Uint16Array | undefined;
   private hash = 0;
   private previous = 0;
   private unsampled = 0;
-  private length = 0;
   private sampledAt = SKIPPED;
 
   push(text: string): void {

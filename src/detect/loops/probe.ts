@@ -33,14 +33,19 @@ export class Probe {
   private sample = "";
   private sampleAt = 0;
   /** The offset of the next character to read. */
-  private at = 0;
+  private at: number;
   /** How far ahead the sample came again, or 0. */
   private period = 0;
   private unitEnd = 0;
   private hash = 0;
   private unitHash: number | undefined;
 
-  constructor(private readonly range: ProbeRange) {}
+  constructor(
+    private readonly range: ProbeRange,
+    start: number,
+  ) {
+    this.at = start;
+  }
 
   /** The text is still inside `run`, as far as its last whole unit shows. */
   get isRunning(): boolean {
