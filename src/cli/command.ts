@@ -1,4 +1,4 @@
-// A command, from its flags: parsing, help and the refusal of bad usage.
+// Builds a command from a table of its flags: it parses them, prints the help and refuses bad usage.
 import { parseArgs } from "node:util";
 import { UsageError } from "./errors.js";
 

@@ -1,7 +1,5 @@
-// The flags that shape a verdict.
-
-import type { Kind } from "../detect/kinds.js";
-import { KINDS } from "../detect/kinds.js";
+// The --ignore and --dialects flags, which several commands share.
+import { KINDS, type Kind } from "../detect/kinds.js";
 import type { Dialect } from "../dialects/dialect.js";
 import type { ParsewatchOptions } from "../watch/options.js";
 import * as check from "../watch/validate.js";

@@ -1,5 +1,4 @@
-import type { Kind } from "../detect/kinds.js";
-import { SPECS } from "../detect/kinds.js";
+import { type Kind, SPECS } from "../detect/kinds.js";
 import type { Report } from "../detect/report.js";
 import { percent } from "./terminal.js";
 
@@ -17,7 +16,7 @@ export interface Share {
   of: number;
 }
 
-export interface Rate extends Share {
+interface Rate extends Share {
   rate: number;
   low: number;
   high: number;

@@ -1,4 +1,4 @@
-// A flag's text to its value, or to an error that names the flag.
+// Parses a flag's value, or throws an error that names the flag.
 import { UsageError } from "./errors.js";
 
 export function required(value: string | undefined, flag: string): string {

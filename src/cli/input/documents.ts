@@ -7,7 +7,7 @@ import type { Parse } from "./open-json.js";
 
 interface ReadOptions {
   parse?: Parse;
-  /** Is told the bytes read so far. */
+  /** Called with the number of bytes read so far. */
   onRead?: (bytes: number) => void;
 }
 
@@ -49,7 +49,7 @@ export async function* itemsIn(file: string, { parse = parseJson, onRead }: Read
 export const placeOf = (file: string, line: number) =>
   `${file === "-" ? "(standard input)" : file}${line > 0 ? `:${line}` : ""}`;
 
-/** What to say of an item where JSON was wanted. */
+/** The error message for an item that should have been JSON. */
 export const complaintOf = (file: string, item: Item) =>
   `${placeOf(file, item.line)}: ${item.type === "bad" ? item.problem : "this is a saved reply, not JSON"}`;
 

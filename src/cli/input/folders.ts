@@ -8,7 +8,7 @@ const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 export interface Listed {
   file: string;
-  /** A folder holds other things too, so less is asked of its files than of one that the user named. */
+  /** The user did not name this file, so it is no error if it holds a request and not a reply. */
   inFolder: boolean;
   isLog: boolean;
 }

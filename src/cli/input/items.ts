@@ -1,4 +1,4 @@
-// Lines to what they hold: JSON on one line or many, server-sent events, and the heads that `curl -i` saves.
+// Parses lines into items: JSON on one line or many, server-sent events, and the heads that `curl -i` saves.
 import { SseFramer } from "../../wire/framing.js";
 import { Unreadable } from "../../wire/limits.js";
 import type { Line } from "./lines.js";

@@ -1,4 +1,4 @@
-// A file as people save it, to lines of text: gzip, byte-order marks, UTF-16 and every line ending.
+// Reads a file as lines of text. It handles gzip, byte-order marks, UTF-16 and every line ending.
 import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { pipeline, Readable } from "node:stream";
@@ -61,7 +61,7 @@ function lineOf(number: number, parts: Buffer[], length: number): Line {
   // Decoding it anyway would invent a broken_unicode fault.
   if (!isUtf8(bytes))
     return { number, text: "", problem: "the line is not valid UTF-8; it was cut, or saved in another encoding" };
-  // On any line, because files get joined.
+  // A byte-order mark may start any line, because people join files.
   return { number, text: bytes.toString().replace(/^\ufeff+/, "") };
 }
 

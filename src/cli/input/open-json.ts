@@ -9,10 +9,10 @@ export type JsonItem = { line: number } & (
   | { type: "bad"; problem: string }
 );
 
-/** The list whose members get a line number each, besides a top-level one: a HAR file's. */
+/** A HAR file's entries each get their own line number, as the members of a top-level list do. */
 const ENTRIES = /"entries"\s*:\s*$/;
 
-/** Python writes the first, as for a log probability, and people the second. */
+/** The common causes of invalid JSON. Python writes `-Infinity` for a log probability. */
 const HINTS = [
   [/": ?-?(?:NaN|Infinity)\b/, "; JSON has no NaN or Infinity"],
   [/, *[}\]]$/, "; JSON allows no comma before a closing bracket"],
@@ -59,7 +59,7 @@ export class OpenJson {
     return first.startsWith("[") || (this.lines.length > 1 && /[[,:]\s*$/.test(this.lines.at(-1) ?? ""));
   }
 
-  /** Once the value has ended, for better or worse, gives it with what is left of the line. */
+  /** Adds a line. If that ends the value or breaks it, returns the item and the rest of the line. */
   add(text: string): { item: JsonItem; rest?: string } | undefined {
     let inString = false;
     for (let at = 0; at < text.length; at++) {

@@ -8,7 +8,7 @@ import { exchangeIn } from "./logs/index.js";
 
 export type SavedRequest = SavedExchange & { line: number; request: Json };
 
-/** A line that holds none is `{ line, complaint }`, for the caller to refuse or to pass over. */
+/** A line that holds no request is `{ line, complaint }`, for the caller to refuse or to pass over. */
 type Entry = (SavedRequest | { line: number; complaint: string }) & { within?: number };
 
 const EXPECTED = 'expected "messages", "input", "prompt" or "contents", or a capture line with them';

@@ -26,7 +26,7 @@ export class Examples {
     private readonly showsRepairs: boolean,
   ) {}
 
-  /** Nothing if each of `kinds` has had its examples. A kind's remedy comes with its first. */
+  /** Returns no lines once each of `kinds` has had its examples. Only a kind's first example shows the remedy. */
   describe(place: string, report: Previewed, judgement: Judgement, kinds: Kind[]): string[] {
     if (!this.showsAll && kinds.every((kind) => (this.shown.get(kind) ?? 0) >= EXAMPLES_OF_A_KIND)) {
       this.hidden++;

@@ -1,4 +1,4 @@
-// What becomes of each thing that `scan` finds: it is filtered, counted and perhaps printed.
+// Filters, counts and prints what `scan` finds.
 import type { Kind } from "../../detect/kinds.js";
 import { placeOf } from "../input/documents.js";
 import type { Judgement } from "../judging.js";
@@ -15,7 +15,7 @@ const MAX_UPSTREAMS = 20;
 interface OutputOptions {
   json: boolean;
   all: boolean;
-  /** Each is empty for no filter. */
+  /** An empty list filters nothing. */
   kinds: Kind[];
   upstreams: string[];
   groupBy: string[];
@@ -23,7 +23,7 @@ interface OutputOptions {
 }
 
 export class Output {
-  /** Whatever the filters say. */
+  /** These count all input, including what the filters hide. */
   replies = 0;
   problems = 0;
   readonly skipped = new Counter<string>();

@@ -24,7 +24,7 @@ export interface FinderOptions {
   keepsBodies?: boolean;
 }
 
-/** The last piece of their streams looks like a whole reply. */
+/** In these APIs, a stream's last piece looks like a whole reply. */
 const ENDS_IN_WHOLE: Api[] = ["ollama", "gemini"];
 
 function recognise(document: unknown): { api: Api; whole: boolean } | undefined {
@@ -51,7 +51,7 @@ export class ReplyFinder {
   private found: Found[] = [];
   private stream: OpenStream | undefined;
   private inErrorResponse = false;
-  /** An error response's head, until its body has shown whom it blames. */
+  /** An error response's head is kept until its body shows whether the parser failed. */
   private errorHead: { line: number; status: number } | undefined;
 
   constructor(
@@ -128,7 +128,7 @@ export class ReplyFinder {
     } else if (exchange || !this.piece(line, value)) this.found.push({ line, problem: whyUnknown(value, exchange) });
   }
 
-  /** Says whether the document had a place in some reply. */
+  /** Adds a document to the open reply, or opens one. Returns false if it belongs to no known API. */
   private piece(line: number, document: unknown, event?: EventItem): boolean {
     const isEvent = event !== undefined;
     const known = recognise(document);

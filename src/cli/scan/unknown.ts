@@ -1,4 +1,4 @@
-// What to tell the user of JSON that holds no reply where one was looked for.
+// Explains why some JSON is not a reply, and suggests the flag that would read it.
 import { apiOfDocument } from "../../apis/index.js";
 import { objectOf, parseJson } from "../../wire/json.js";
 import { isRequest, type SavedExchange } from "../input/logs/exchange.js";

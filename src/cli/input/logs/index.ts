@@ -6,10 +6,10 @@ import { har } from "./har.js";
 import { litellm } from "./litellm.js";
 import { batchInput, pair } from "./pairs.js";
 
-/** The more particular come first. */
+/** A record may fit several formats, so the stricter ones are tried first. */
 const FORMATS = [har, litellm, batchInput, capture, pair];
 
-/** Undefined if the value is no log's record. */
+/** Returns undefined if the value is not a record of a known log. */
 export function exchangeIn(value: unknown, parse: Parse, only?: LogFormat): SavedExchange | undefined {
   if (!isObject(value)) return undefined;
   for (const format of only ? [only] : FORMATS) {
