@@ -114,15 +114,17 @@ function typeOf(holder: unknown): string {
 
 export const fieldOfEvent = (event: Json) => subjectOf(wordsOf(event)[1], event)?.field;
 
+/** The text of an item's `content` or `summary`. */
+export const textOf = (parts: unknown) =>
+  typeof parts === "string"
+    ? parts
+    : listOf(parts)
+        .map((part) => stringOf(objectOf(part).text))
+        .join("");
+
 /** What the last event's `output` gives the client. */
 export function recapOf(output: readonly unknown[]): Recap {
   const itemsOf = (type: string) => output.map(objectOf).filter((item) => item.type === type);
-  const textOf = (parts: unknown) =>
-    typeof parts === "string"
-      ? parts
-      : listOf(parts)
-          .map((part) => stringOf(objectOf(part).text))
-          .join("");
   const thoughts = itemsOf("reasoning");
   const spelled = (pick: (item: Json) => string) => thoughts.map(pick).join("");
   return {
