@@ -62,7 +62,8 @@ export function respond(
 }
 
 export async function listen(handler: RequestListener): Promise<string> {
-  const server = createServer(handler).listen(0, "127.0.0.1").unref();
+  // A connection that timed out between two rounds would fail the next one.
+  const server = createServer({ keepAliveTimeout: 0 }, handler).listen(0, "127.0.0.1").unref();
   await once(server, "listening");
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 }

@@ -1,8 +1,7 @@
 // Puts the relay between a fetch and its caller.
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Call, describeCall, endOfFailure, type Fetch, hostOf, requestIn } from "../hosts/fetch/call.js";
-import { headOf, isByteStream, standIn } from "../hosts/fetch/response.js";
-import type { Feed } from "../hosts/fetch/stream.js";
+import { type Feed, headOf, isByteStream, standIn } from "../hosts/fetch/response.js";
 import { watchResponse, wrapFetch } from "../hosts/fetch/watch.js";
 import type { Head, Source } from "../watch/source.js";
 import { withoutStale } from "./head.js";

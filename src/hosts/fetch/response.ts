@@ -1,7 +1,13 @@
 // A response that stands in for another, and that its caller cannot tell from it.
 import type { Head } from "../../watch/source.js";
 import { whenAbandoned } from "../abandoned.js";
-import { type Feed, streamOf } from "./stream.js";
+
+/** Where a stand-in's bytes come from. It must not refer to the stand-in, or an abandoned one is never found. */
+export interface Feed {
+  /** Undefined at the end. A byte stream takes the buffer away. */
+  next(): Promise<Uint8Array | undefined>;
+  cancel(reason?: unknown): Promise<void>;
+}
 
 /** No encoding is told of: fetch has decoded the body, whatever the header still says. */
 export const headOf = ({ status, headers }: Response): Head => ({ status, header: (name) => headers.get(name) ?? "" });
@@ -23,6 +29,28 @@ export function standIn(original: Response, feed: Feed, isBytes: boolean, header
   );
   whenAbandoned(body, canceller(feed));
   return response;
+}
+
+function streamOf(feed: Feed, isBytes: boolean): ReadableStream<Uint8Array> {
+  let cancelled = false;
+  const source = {
+    type: isBytes ? "bytes" : undefined,
+    async pull(controller: ReadableStreamDefaultController<Uint8Array> | ReadableByteStreamController) {
+      const value = await feed.next();
+      if (cancelled) return;
+      if (value !== undefined) controller.enqueue(value as Uint8Array<ArrayBuffer>);
+      else {
+        controller.close();
+        if ("byobRequest" in controller) (controller.byobRequest as ReadableStreamBYOBRequest | undefined)?.respond(0);
+      }
+    },
+    cancel(reason: unknown) {
+      cancelled = true;
+      return feed.cancel(reason);
+    },
+  };
+  // With no high-water mark, nothing is pulled until the caller reads.
+  return new ReadableStream(source as never, { highWaterMark: 0 });
 }
 
 const canceller = (feed: Feed) => () => void feed.cancel().catch(() => undefined);

@@ -4,8 +4,7 @@ import type { Setup } from "../../watch/setup.js";
 import { isSuccess } from "../../watch/source.js";
 import { startWatch, type Watch } from "../../watch/watch.js";
 import { type Call, describeCall, endOfFailure, type Fetch } from "./call.js";
-import { headOf, isByteStream, standIn } from "./response.js";
-import type { Feed } from "./stream.js";
+import { type Feed, headOf, isByteStream, standIn } from "./response.js";
 
 /** How long an error response's body is waited for. */
 const ERROR_BODY_MS = 2000;

@@ -58,26 +58,11 @@ function skipEscape(from: number, to: number): number {
   return from + 5;
 }
 
-/** How many of four bytes come before the first quote, backslash or control character. */
-function plainBytes(at: number): number {
-  const word = bytes.getInt32(at, true);
-  // A difference sets the top bit of the first byte that is too small. `^ 2` moves the quote next to the controls.
-  const found = (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
-  return (32 - Math.clz32(~found & (found - 1))) >> 3;
-}
-
-/** As `skipString`, with eight bytes at once, since the processor cannot guess where a token ends. */
-export function skipShortString(from: number, to: number): number {
-  const first = plainBytes(from);
-  const at = from + first + (plainBytes(from + 4) & -(first >> 2));
-  return at < to && byteAt(at) === QUOTE ? at : skipString(at, to);
-}
-
 /** The inside of a string that is not empty, and may be joined to the one before it. */
 export function skipText(from: number, to: number): number {
   const byte = byteAt(from);
   // A stray continuation byte could complete a character that the token before it left broken.
-  return byte === QUOTE || byte >> 6 === 2 ? -1 : skipShortString(from, to);
+  return byte === QUOTE || byte >> 6 === 2 ? -1 : skipString(from, to);
 }
 
 function skipDigits(from: number, to: number): number {

@@ -5,7 +5,6 @@ import {
   skipCopy,
   skipLine,
   skipNumber,
-  skipShortString,
   skipSpaces,
   skipString,
   skipText,
@@ -130,7 +129,7 @@ export class Template {
 
   private skipGap(gap: Gap, from: number, to: number): number {
     if (gap === Gap.Number) return skipNumber(from, to);
-    if (gap === Gap.String) return skipShortString(from, to);
+    if (gap === Gap.String) return skipString(from, to);
     if (gap === Gap.Value) return skipValue(from, to);
     if (gap === Gap.Spaces) return skipSpaces(from, to);
     if (gap === Gap.Line) return skipLine(from, to);
