@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { RELEASES } from "../../lab/engines.js";
 import { post } from "../support/gateway.js";
-import { check, flagsOf, rightSetup } from "./check-setups.js";
+import { check, flagsOf, nameOf, rightSetup } from "./check-setups.js";
 import { LAB_RUN, MODEL, say, somePort, startEngine, withEngine } from "./engine.js";
 
 const SMOL_LM = "HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -41,6 +41,15 @@ describe.each(Object.keys(RELEASES))("%s", (release) => {
     const response_format = { type: "json_schema", json_schema: { name: "order", schema } };
     const fields = { response_format, chat_template_kwargs: { enable_thinking: false } };
     expect(JSON.parse((await chat(engine.url, "Order one.", fields)).message.content)).toEqual({ size: "S" });
+  });
+
+  test.runIf(nameOf(release) !== "dynamo")("gives the rendered prompt through its tokenize routes", async () => {
+    const base = engine.url + (nameOf(release) === "sglang" ? "/v1" : "");
+    const ask = async (path: string, body: object) =>
+      JSON.parse((await post(base + path, { model: MODEL, ...body })).text);
+    const { tokens } = await ask("/tokenize", { messages: [{ role: "user", content: "Grüße 🌷" }] });
+    const { prompt, text } = await ask("/detokenize", { tokens, skip_special_tokens: false });
+    expect(prompt ?? text).toBe("<|im_start|>user\nGrüße 🌷<|im_end|>\n<|im_start|>assistant\n");
   });
 
   test("stops at the token limit", async () => {
@@ -102,7 +111,7 @@ test.each([
     .filter((line) => pids.some((pid) => line.includes(`pid=${pid},`)))
     .map((line) => line.split(/\s+/)[3]);
   expect(addresses).toContain(`127.0.0.1:${port}`);
-  expect(addresses.filter((address) => !address.startsWith("127.0.0.1:"))).toEqual([]);
+  expect(addresses.filter((address) => !/^(127\.0\.0\.1|\[::1\]):/.test(address))).toEqual([]);
 
   lab.kill(signal);
   await once(lab, "exit");
