@@ -128,6 +128,7 @@ describe("a call in a thought", () => {
   test.each<[string, Reply]>([
     ["the thought goes on, and the call comes", { reasoning: thinksOn, calls }],
     ["the thought goes on, and an answer comes", { reasoning: thinksOn, content: "It passed." }],
+    ["the thought goes on, and ends in code", { reasoning: `${written}\nSo I call \`read_log\``, calls }],
     ["a second draft ends the thought, and the call comes", { reasoning: `${thinksOn}. ${written}`, calls }],
     ["its family never closes a call", { reasoning: 'So:[TOOL_CALLS]read_log[ARGS]{"job":"1"}\nYes, that.', calls }],
   ])("is a draft if %s", (_name, reply) => expect(isReported(reply)).toBe(false));

@@ -12,17 +12,20 @@ const CALL_END = /[}\]>`]/;
 /** Notes whether a text went back to prose after it wrote a call. */
 export class Drafts {
   private lastMarker: "none" | "closing" | "other" = "none";
-  /** The last visible character since that marker, or 0. */
+  /** The first and last visible characters since that marker, or 0. */
+  private firstCharacter = 0;
   private lastCharacter = 0;
   private hadDraft = false;
 
-  text(lastCharacter: number): void {
+  text(firstCharacter: number, lastCharacter: number): void {
+    this.firstCharacter ||= firstCharacter;
     this.lastCharacter = lastCharacter;
   }
 
   markup(seen: string, opensCall: boolean): void {
     this.hadDraft ||= opensCall && this.isInProse;
     this.lastMarker = !opensCall && CLOSING_MARKER.test(seen) ? "closing" : "other";
+    this.firstCharacter = 0;
     this.lastCharacter = 0;
   }
 
@@ -35,7 +38,8 @@ export class Drafts {
   private get isInProse(): boolean {
     if (this.lastMarker === "none" || this.lastCharacter === 0) return false;
     const last = String.fromCharCode(this.lastCharacter);
-    return this.lastMarker === "closing" ? !CALL_END.test(last) : SENTENCE_END.test(last);
+    if (this.lastMarker !== "closing") return SENTENCE_END.test(last);
+    return /\p{L}/u.test(String.fromCharCode(this.firstCharacter)) || !CALL_END.test(last);
   }
 }
 

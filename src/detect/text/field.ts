@@ -107,10 +107,11 @@ export class FieldReader implements WordListener {
     this.callTail.push(run, this.offset);
     const last = lastVisible(text, from, to);
     if (last >= from) {
-      if (this.visibleFrom < 0) this.visibleFrom = this.offset + firstVisible(text, from, to) - from;
+      const first = firstVisible(text, from, to);
+      if (this.visibleFrom < 0) this.visibleFrom = this.offset + first - from;
       this.visibleTo = this.offset + last + 1 - from;
       if (this.trailing.length > 0) this.trailing = [];
-      this.drafts.text(text.charCodeAt(last));
+      this.drafts.text(text.charCodeAt(first), text.charCodeAt(last));
     }
     this.downstream.plain(text, from, to);
     this.previous = text.charCodeAt(to - 1);
