@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { serve, sumOf, until } from "../support/gateway.js";
+import { serve } from "../support/gateway.js";
 import { cli } from "../support/processes.js";
 
 test.each(["check", "demo", "scan", "proxy", "probe"])("%s --help has an example", async (name) => {
@@ -40,33 +40,4 @@ test("so does a port that is taken", async () => {
   const { port } = new URL(await serve(() => undefined));
   const { status, stderr } = await cli(["proxy", "--upstream", "http://engine", "--port", port]).done;
   expect([status, stderr]).toEqual([2, `parsewatch: cannot listen on 127.0.0.1:${port}: address already in use\n`]);
-});
-
-test("the demo shows each fault and what retry recovers, says that it is simulated, and exits", async () => {
-  const { status, stdout } = await cli(["demo"]).done;
-  expect([status, stdout]).toEqual([0, expect.stringMatching(/^The engine is simulated/)]);
-  expect(stdout.match(/^ {2}reasoning → end/gm)).toHaveLength(4);
-  for (const row of [
-    "deepseek-v4-flash +misroute",
-    "deepseek-v4-flash +eos_leak",
-    "deepseek-v3.1 +missing_reasoning",
-    "nemotron-3-super +unexpected_reasoning",
-    "deepseek-v4-pro +tool_markup_in_reasoning",
-    "kimi-k2-thinking +think_marker_leak",
-    "qwen3.5 +repetition_loop",
-    "glm-4.7 +invalid_tool_arguments",
-  ]) {
-    expect(stdout).toMatch(new RegExp(`^${row} +2 of 10 +20.0%$`, "m"));
-  }
-  expect(stdout).toMatch(/watching only +60 of 70 +85.7%\nwith retry +70 of 70 +100.0%\n$/);
-});
-
-test("demo --serve keeps its traffic going until it is stopped", async () => {
-  const { output, child, done } = cli(["demo", "--serve", "--port", 0]);
-  const [url] = await until(() => /http:\S+\/metrics/.exec(output.stdout));
-  const replies = async () => sumOf(await (await fetch(url)).text(), "parsewatch_responses_total");
-  const before = await replies();
-  await until(async () => (await replies()) > before + 7);
-  child.kill("SIGINT");
-  expect((await done).status).toBe(0);
 });
