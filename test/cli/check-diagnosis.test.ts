@@ -126,6 +126,15 @@ test("a template that leaves the tools out is blamed, and the model is not", () 
   expect(text).not.toContain("--skip");
 });
 
+test.each([
+  ["1.6.1", { set: {}, remove: ["--dyn-structural-tag"] }],
+  ["1.3.1", null],
+])("on Dynamo %s, calls that are forced inside the thought get the fix %j", (version, fix) => {
+  const alter = ({ call, thinking }) => call === "forced" && thinking === "on" && { outcome: "failed", cause: "Cut" };
+  const prompts = { ...QWEN3, on: `${TURN}<think>\n` };
+  expect(diagnosed({ engine: "dynamo", identity: { version }, prompts, alter }).fix).toEqual(fix);
+});
+
 test("a flag that is known to be set is not advised", () => {
   const identity = { parsers: { reasoning: "qwen3", tools: "qwen" } };
   const { fix, text } = diagnosed({ engine: "sglang", identity, alter: dropsCalls(JSON_CALL) });

@@ -53,7 +53,9 @@ describe.skipIf(lacks("llama-server"))("llama-server", () => {
     const { scenarios } = await run("check", engines.plain, "--api", api, ...BRIEFLY);
     // The scripted model cannot obey the scenarios that force its output.
     const free = scenarios.filter(({ name }) => !/required|json/.test(name));
-    expect(free.map(({ completed, kinds }) => [completed > 0, kinds])).toEqual(Array(8).fill([true, {}]));
+    // llama.cpp's Responses streams break the official client, which is only a note.
+    const kinds = api === "responses" ? ["protocol_violation"] : [];
+    expect(free.map((one) => [one.completed > 0, Object.keys(one.kinds)])).toEqual(Array(8).fill([true, kinds]));
     expect(scenarios.filter(({ refused }) => refused > 0)).toEqual([]);
   });
 

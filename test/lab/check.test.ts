@@ -78,8 +78,8 @@ test("docs/engines.md has each release's hazards", { timeout: 60 * 60_000 }, asy
       ]);
     }
   }
-  const table = rows.map((cells) => `|${cells.join("|")}|\n`).join("");
-  const page = readFileSync("docs/engines.md", "utf8").replace(/^\|Engine\|.*\n(?:\|.*\n)*/m, table);
+  const table = rows.map((cells) => `| ${cells.join(" | ")} |\n`).join("");
+  const page = readFileSync("docs/engines.md", "utf8").replace(/^\| Engine \|.*\n(?:\|.*\n)*/m, table);
   await expect(page).toMatchFileSnapshot("../../docs/engines.md");
 });
 

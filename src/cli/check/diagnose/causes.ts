@@ -1,5 +1,6 @@
 // Which cause lies behind each finding, so that findings which share one are explained together.
 import { FAMILIES } from "../../../dialects/families.js";
+import { isOlder } from "../engines/engine.js";
 import type { Observation } from "../evidence.js";
 import type { CheckFinding } from "./findings.js";
 import type { ModelTraits } from "./model.js";
@@ -13,6 +14,7 @@ export type Cause =
   | "template"
   | "special-tokens"
   | "tools-under-none"
+  | "forced-call"
   | "open-thought"
   | "misroute-unexplained"
   | "no-call-written"
@@ -81,6 +83,17 @@ function isOnlyOnThisApi({ cases, scenarios }: CheckFinding, { api, server }: Ch
   });
 }
 
+/** Forced calls fail only where the prompt has opened a thought, on an engine that has a flag for that. */
+function isForcedInThought({ cases }: CheckFinding, { server, scenarios }: CheckRun, traits: ModelTraits): boolean {
+  const { engine, version } = server.identity;
+  const remedy = engine.remedies?.["forced-call"];
+  if (!remedy || isOlder(version, remedy.since ?? "0") || !traits.promptOpens.on) return false;
+  const forced = server.observations.filter(
+    (one) => scenarios[one.scenario]?.call === "forced" && one.thinking === "on",
+  );
+  return cases.length > 0 && cases.length === forced.length && cases.every((one) => forced.includes(one));
+}
+
 function directCause(finding: CheckFinding, run: CheckRun, traits: ModelTraits): Cause {
   const { kind, cases, scenarios, examples } = finding;
   const offeredTools = ({ scenario }: Observation) => run.scenarios[scenario]?.offersTools;
@@ -120,8 +133,12 @@ export function causesOf(findings: CheckFinding[], run: CheckRun, traits: ModelT
   const roots = (["special-tokens", "template", "tools", "reasoning"] as const).filter((cause) =>
     direct.includes(cause),
   );
-  return findings.map(({ kind, cases }, at) => {
+  const leaksCalls = findings.some(({ kind }) => kind === "tool_markup_in_content");
+  return findings.map((finding, at) => {
+    const { kind, cases } = finding;
     if (direct[at] === "this-api") return "this-api";
+    // Without a tool parser there is no grammar for calls, whatever the flag says.
+    if (!leaksCalls && isForcedInThought(finding, run, traits)) return "forced-call";
     if (kind === "no_calls" || kind === "fewer_calls") return causeOfMissingCalls(run, traits, direct);
     if (direct[at] !== "own" || !KNOCK_ON.includes(kind)) return direct[at] as Cause;
     const hasTools = cases.every(({ scenario }) => run.scenarios[scenario]?.offersTools);

@@ -1,12 +1,12 @@
 // What to say of each cause: what is wrong, whether the model or the engine did it, and what to do.
 import { type Kind, SPECS } from "../../../detect/kinds.js";
-import { isOlder } from "../engines/engine.js";
+import { isOlder, type Remedy } from "../engines/engine.js";
 import type { Hazard, Transcript } from "../evidence.js";
 import type { Cause } from "./causes.js";
 import { type CheckFinding, shows } from "./findings.js";
 import { HAZARDS } from "./hazards.js";
 import type { ModelTraits } from "./model.js";
-import { flagsAsText, forEachEngine, hasOwnAdvice, parserRemedy, type Remedy, unprovenToolFlags } from "./parsers.js";
+import { flagsAsText, forEachEngine, hasOwnAdvice, parserRemedy, unprovenToolFlags } from "./parsers.js";
 import type { CheckRun } from "./rules.js";
 
 /** The findings that share a cause. */
@@ -58,6 +58,10 @@ const ADVICE: Record<Exclude<Cause, "own">, Advice> = {
   "tools-under-none": [
     "The engine shows the model its tools under `tool_choice: none`, and then parses no call.",
     ({ server }) => server.identity.engine.remedies?.["tools-under-none"] ?? { advice: "Send no tools with it." },
+  ],
+  "forced-call": [
+    "With thinking on, the engine's grammar forces a call inside the thought, so the call never arrives.",
+    ({ server }) => server.identity.engine.remedies?.["forced-call"] as Remedy,
   ],
   "open-thought": [
     "The model ends without closing its thought, so the parser takes all of it for reasoning.",

@@ -1,17 +1,11 @@
 // Which parser a model needs, and the flags that give it that one on each engine.
 import type { Family } from "../../../dialects/dialect.js";
 import { code } from "../../markdown.js";
-import { type Engine, type Fix, type ParserRole, setting } from "../engines/engine.js";
+import { type Engine, type Fix, type ParserRole, type Remedy, setting } from "../engines/engine.js";
 import { ENGINES, enginesAt } from "../engines/index.js";
 import type { Observation } from "../evidence.js";
 import type { ModelTraits } from "./model.js";
 import type { CheckRun } from "./rules.js";
-
-/** What to do, in Markdown, and the same as flags if the evidence decides them. */
-export interface Remedy {
-  advice: string;
-  fix?: Fix;
-}
 
 const MOST_NAMED = 3;
 const SAFETY_NET = "`parsewatch/repair` can mend such replies, or retry them.";

@@ -1,5 +1,5 @@
 import { objectOf, parseJson, stringOf } from "../../../wire/json.js";
-import type { Engine } from "./engine.js";
+import { type Engine, setting } from "./engine.js";
 
 export const dynamo: Engine = {
   name: "dynamo",
@@ -14,6 +14,13 @@ export const dynamo: Engine = {
     return stringOf(parseJson(/^: (".*")$/m.exec(event)?.[1] ?? ""));
   },
   force: (text) => ({ guided_choice: [text] }),
+  remedies: {
+    "forced-call": {
+      advice: "Remove `--dyn-structural-tag false`: only that grammar leaves room for a thought.",
+      fix: setting({}, "--dyn-structural-tag"),
+      since: "1.6.0",
+    },
+  },
   parserFlags: {
     key: "dynamo",
     reasoning: "--dyn-reasoning-parser",

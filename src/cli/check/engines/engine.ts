@@ -6,6 +6,14 @@ export interface Fix {
   remove: string[];
 }
 
+/** What to do, in Markdown, and the same as flags if the evidence decides them. */
+export interface Remedy {
+  advice: string;
+  fix?: Fix;
+  /** The first release that it holds for. */
+  since?: string;
+}
+
 export type ParserRole = "reasoning" | "tools";
 
 /** Requests to the server's own origin. A refusal or a failure gives an empty result. */
@@ -54,7 +62,7 @@ export interface Engine {
     withTools?: Fix["set"];
   };
   /** Its answer to each cause, where that does not depend on the model. */
-  remedies?: Partial<Record<ParserRole | "special-tokens" | "tools-under-none", { advice: string; fix?: Fix }>>;
+  remedies?: Partial<Record<ParserRole | "special-tokens" | "tools-under-none" | "forced-call", Remedy>>;
   /** The release that stopped leaking the end token. */
   eosFixedIn?: string;
 }

@@ -66,9 +66,11 @@ export async function tryHazards(server: Server, client: Client, limits: Inspect
   const { evidence } = server;
   const { force } = evidence.identity.engine;
   if (!force || !evidence.samples.some(({ transcript }) => transcript?.raw)) return;
-  const arrived = evidence.samples.find(({ called, transcript }) => called && transcript?.raw)?.transcript?.raw ?? "";
-  const call = callsIn(afterThought(arrived) ?? arrived)?.markup;
-  const trials = hazardTrials(traitsOf(evidence), call);
+  const traits = traitsOf(evidence);
+  const arrived = evidence.samples.find(({ called }) => called)?.transcript?.raw;
+  // Dynamo 1.3 garbles the logprobs of a call that it parses, and then the template's call must do.
+  const call = arrived === undefined ? undefined : (callsIn(afterThought(arrived) ?? arrived)?.markup ?? traits.call);
+  const trials = hazardTrials(traits, call);
   const jobs = trials.flatMap((trial) => [true, false].map((stream) => ({ trial, stream })));
   const unsaid = new Set<Hazard>();
   await client.each(jobs, async ({ trial, stream }) => {
