@@ -1,6 +1,7 @@
 // Edits whole output items.
-import { type Json, listOf, objectOf, stringOf } from "../../wire/json.js";
+import { type Json, listOf, objectOf } from "../../wire/json.js";
 import { type Addition, type Change, newId } from "../writing.js";
+import { textOf } from "./protocol.js";
 
 export const reasoningItem = (text: string): Json => ({
   id: newId("rs"),
@@ -49,13 +50,6 @@ export function editItems(items: readonly unknown[], change: Change): Json[] {
     return [...(moved ? [reasoningItem(moved)] : []), ...(stays ? [{ ...item, [key]: parts }] : [])];
   });
 }
-
-const textOf = (parts: unknown) =>
-  typeof parts === "string"
-    ? parts
-    : listOf(parts)
-        .map((part) => stringOf(objectOf(part).text))
-        .join("");
 
 /** Some servers also give the answer as one string. */
 export function withOutput(response: Json, output: Json[]): Json {
