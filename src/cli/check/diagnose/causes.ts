@@ -88,10 +88,8 @@ function isForcedInThought({ cases }: CheckFinding, { server, scenarios }: Check
   const { engine, version } = server.identity;
   const remedy = engine.remedies?.["forced-call"];
   if (!remedy || isOlder(version, remedy.since ?? "0") || !traits.promptOpens.on) return false;
-  const forced = server.observations.filter(
-    (one) => scenarios[one.scenario]?.call === "forced" && one.thinking === "on",
-  );
-  return cases.length > 0 && cases.length === forced.length && cases.every((one) => forced.includes(one));
+  const isForced = ({ scenario, thinking }: Observation) => scenarios[scenario]?.call === "forced" && thinking === "on";
+  return cases.length > 0 && cases.every(isForced) && cases.length === server.observations.filter(isForced).length;
 }
 
 function directCause(finding: CheckFinding, run: CheckRun, traits: ModelTraits): Cause {

@@ -15,6 +15,7 @@ export const ollama: Engine = {
     "tool-choice-required",
     "tool-choice-named",
     "tool-choice-none",
+    ...(api === "responses" ? ["json-object"] : []),
     ...(api === "messages" ? ["json-schema"] : []),
   ],
   remedies: {
