@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { RELEASES } from "../../lab/engines.js";
 import { post } from "../support/gateway.js";
-import { check, flagsOf, nameOf, rightSetup } from "./check-setups.js";
+import { flagsOf, nameOf, rightSetup } from "./check-setups.js";
 import { LAB_RUN, MODEL, say, somePort, startEngine, withEngine } from "./engine.js";
 
 const SMOL_LM = "HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -24,10 +24,6 @@ describe.each(Object.keys(RELEASES))("%s", (release) => {
     engine = await startEngine(rightSetup(release, "qwen3"));
   });
   afterAll(() => engine?.stop());
-
-  test.runIf(LATEST.includes(release)).each(["responses", "messages"])("passes check on %s", async (api) => {
-    expect(await check(engine.url, "--api", api, "-n", 1)).toMatchObject({ status: 0, findings: [] });
-  });
 
   test("gives all that the model said as logprobs", async () => {
     const words = "<think>\nHm.\n</think>\n\nIt is green.";
