@@ -1,21 +1,21 @@
 import { LIMITS } from "./limits.js";
 import { Effort } from "./schema/index.js";
 
-/** So many characters count as part of any open reply. */
+/** A reply may keep this many characters without drawing on the process's budget. */
 const FREE = 2048;
 
-/** What the schema rules may spend on one reply, over all its choices. */
+/** The memory and the steps that checking schemas may use for one reply, over all its choices. */
 export class Allowance {
   effort = new Effort();
-  /** The limit that left some JSON unchecked, if any did. */
-  passed: { reason: "limit" | "memory"; cause: string } | undefined;
-  /** Asked before a reply keeps more than it has had room for. */
+  /** Why some JSON was not checked against its schema. It is counted as an internal error. */
+  unchecked: { reason: "limit" | "memory"; cause: string } | undefined;
+  /** Reserves this many more characters from the process's budget, or returns false. */
   hasRoom: (characters: number) => boolean = () => true;
   private characters = 0;
   private room = FREE;
   private wasRefused = false;
 
-  /** False if they cannot be kept. They are to be given back all the same. */
+  /** False if there is no room. The characters are counted even then, so the caller must still give them back. */
   take(characters: number): boolean {
     this.characters += characters;
     if (this.characters <= this.room) return true;
@@ -30,14 +30,14 @@ export class Allowance {
     this.characters -= characters;
   }
 
-  pass(cause: string): void {
-    this.passed ??= { reason: "limit", cause };
+  noteLimit(cause: string): void {
+    this.unchecked ??= { reason: "limit", cause };
   }
 
-  /** Some JSON was wanted that had not been kept. */
-  miss(): void {
+  /** Records that JSON which has a schema was dropped earlier, for lack of room. */
+  noteDropped(): void {
     if (this.wasRefused)
-      this.passed ??= { reason: "memory", cause: "there was no room to check JSON against its schema" };
-    else this.pass("the reply's JSON is too large to check against its schema");
+      this.unchecked ??= { reason: "memory", cause: "there was no room to check JSON against its schema" };
+    else this.noteLimit("the reply's JSON is too large to check against its schema");
   }
 }

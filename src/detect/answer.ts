@@ -28,7 +28,7 @@ export class JsonAnswer {
   }
 
   against(schema: Json): Evidence["answerFault"] {
-    if (this.failure === "too_deep") this.allowance.pass("the answer is nested too deeply to check");
+    if (this.failure === "too_deep") this.allowance.noteLimit("the answer is nested too deeply to check");
     if (this.open === undefined) return this.failure === "not_json" ? "not_json" : undefined;
     if (this.open.json.verdict === "invalid") return "unfinished";
     return this.open.kept.breaks(schema, false) ? "breaks_schema" : undefined;

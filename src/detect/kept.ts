@@ -1,4 +1,4 @@
-// The only text that watching keeps: JSON, until the request shows whether it has a schema to meet.
+// Keeps a call's arguments or a JSON answer until the reply ends, to check it against the request's schema.
 import { type Json, parseJson } from "../wire/json.js";
 import type { Allowance } from "./allowance.js";
 import { checkSchema, wrapperKey } from "./schema/index.js";
@@ -34,7 +34,7 @@ export class KeptJson {
     this.joined = "";
   }
 
-  /** For text that is JSON. Arguments break a schema by sitting in a wrapper too. Asking again costs nothing. */
+  /** The text must be valid JSON. Arguments in a needless wrapper break their schema too. The result is cached. */
   breaks(schema: Json, isArguments: boolean): boolean {
     const { verdict, length } = this;
     if (verdict?.schema === schema && verdict.length === length) return verdict.breaks;
@@ -47,12 +47,12 @@ export class KeptJson {
     const { text, allowance } = this;
     const { effort } = allowance;
     if (text === undefined) {
-      allowance.miss();
+      allowance.noteDropped();
       return false;
     }
     const value = parseJson(text);
     if (checkSchema(schema, value, effort) === "breaks") return true;
-    if (effort.isSpent) allowance.pass("a schema is too costly to check");
+    if (effort.isSpent) allowance.noteLimit("a schema is too costly to check");
     return isArguments && wrapperKey(schema, value, effort) !== undefined;
   }
 }

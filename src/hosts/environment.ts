@@ -1,4 +1,4 @@
-// The plain options, from PARSEWATCH_* variables. A bad value costs its own option and a warning, never the process.
+// Reads options from PARSEWATCH_* variables. A bad value is ignored with a warning, and never stops the process.
 import { accessSync, constants, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { advise } from "../watch/advice.js";

@@ -17,7 +17,7 @@ const WRONG_HOST =
 /** The registries for which a handler has been made. */
 export const served = new WeakSet<AnyRegistry>();
 
-/** Only the scrape fails. Its error may be shown to nobody, hence the warning too. */
+/** Throwing fails only the scrape, and the framework may not log the error, so this also warns. */
 function refuse(message: string): never {
   advise(message);
   throw new TypeError(`parsewatch: ${message}`);

@@ -28,6 +28,7 @@ function watchChat(setup: Setup, request: unknown, excused?: ReadonlySet<Kind>):
   return new Watch(setup, source, bareHead("text/event-stream"));
 }
 
+/** Made outside `watchChunks`, so that it shares no scope with the iterator and cannot keep it alive. */
 const ender = (watch: Watch) => () => watch.end("left");
 
 export function watchChunks<T>(

@@ -165,8 +165,8 @@ export class Watch {
       if (this.source.guessed && request.isForeign && !reading.reader.recognised) return;
       if (reading.problem !== undefined) setup.fault(reading.problem);
       this.publisher.publish(reading, request);
-      const { passed } = reading.judge.allowance;
-      if (passed) setup.recorder.error(passed.reason, passed.cause);
+      const { unchecked } = reading.judge.allowance;
+      if (unchecked) setup.recorder.error(unchecked.reason, unchecked.cause);
     } catch (error) {
       setup.fault(error);
     }

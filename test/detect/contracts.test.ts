@@ -102,14 +102,14 @@ describe("the JSON that is kept", () => {
     const { ask, judge } = judged(LIMITS.keptJson - 20);
     const parse = vi.spyOn(JSON, "parse");
     expect(kindsOf(ask(), ask())).toEqual(["invalid_tool_arguments", "invalid_tool_arguments"]);
-    expect([parse.mock.calls.length, judge.allowance.passed]).toEqual([1, undefined]);
+    expect([parse.mock.calls.length, judge.allowance.unchecked]).toEqual([1, undefined]);
     parse.mockRestore();
   });
 
   test("passes unchecked past its limit, and says so", () => {
     const { ask, judge } = judged(LIMITS.keptJson);
     expect(ask()).toMatchObject({ outcome: "completed", anomalies: [] });
-    expect(judge.allowance.passed.cause).toContain("too large");
+    expect(judge.allowance.unchecked.cause).toContain("too large");
   });
 });
 

@@ -29,7 +29,7 @@ function plainLength(json: unknown): number {
   }
 }
 
-/** By length alone, and in any order. Arguments that were too large to keep are taken to be the same. */
+/** Compares total lengths only. Arguments that were too large to keep are taken to be the same. */
 export function haveSameArguments(streamed: readonly CallReader[], repeated: readonly unknown[]): boolean {
   if (streamed.length !== repeated.length) return false;
   const sum = <T>(list: readonly T[], size: (one: T) => number) => list.reduce((all, one) => all + size(one), 0);
@@ -40,7 +40,7 @@ export function haveSameArguments(streamed: readonly CallReader[], repeated: rea
 
 /** Follows one tool call, and validates its arguments as they come. */
 export class CallReader {
-  /** Of the arguments. */
+  /** The arguments' length. */
   length = 0;
   readonly loops = new LoopFinder();
   private name = "";
@@ -74,7 +74,7 @@ export class CallReader {
     if (piece !== this.name) this.name = detached((this.name + piece).slice(0, LONGEST_NAME));
   }
 
-  /** False past a limit. */
+  /** False if the arguments are now too long or too deep. */
   addArguments(text: string): boolean {
     this.length += text.length;
     if (this.length > LIMITS.toolArguments) return false;

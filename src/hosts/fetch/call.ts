@@ -10,14 +10,14 @@ export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promi
 
 export interface Call {
   source: Source;
-  /** For a body that is a stream: settles when it has been copied. */
+  /** If the request's body is a stream, this settles once it has been copied. */
   copied: Promise<void> | undefined;
-  /** The caller's own. */
+  /** The caller's abort signal. */
   signal?: AbortSignal | null;
   release(): void;
 }
 
-/** Who ended a body whose read has failed. A fetch further in may abort with a signal that the caller never saw. */
+/** Tells an abort from a broken upstream. The error's name counts too, since a wrapped fetch may have its own signal. */
 export function endOfFailure(error: unknown, signal?: AbortSignal | null): InputEnd {
   return signal?.aborted || /Abort|^TimeoutError/.test(stringOf(objectOf(error).name)) ? "left" : "broke";
 }
@@ -64,8 +64,8 @@ function describe(setup: Setup, input: string | URL | Request, init: RequestInit
 
   const body = init?.body;
   const copy = new RequestCopy(headers["content-encoding"] ?? "", (error) => setup.fault(error));
-  const isRequests = body === undefined && request?.body && !request.bodyUsed;
-  const stream = isRequests ? request.clone().body : body instanceof Blob && body.stream();
+  const usesRequestBody = body === undefined && request?.body && !request.bodyUsed;
+  const stream = usesRequestBody ? request.clone().body : body instanceof Blob && body.stream();
   let parsed: ParsedRequest | undefined;
   const source = arriving({
     route,

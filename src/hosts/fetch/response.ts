@@ -1,15 +1,15 @@
-// A response that stands in for another, and that its caller cannot tell from it.
+// Builds a response that looks like the original to its caller, but whose body passes through our code.
 import type { Head } from "../../watch/source.js";
 import { whenAbandoned } from "../abandoned.js";
 
 /** Where a stand-in's bytes come from. It must not refer to the stand-in, or an abandoned one is never found. */
 export interface Feed {
-  /** Undefined at the end. A byte stream takes the buffer away. */
+  /** Undefined at the end. A byte stream detaches the buffer, so the feed must not use it again. */
   next(): Promise<Uint8Array | undefined>;
   cancel(reason?: unknown): Promise<void>;
 }
 
-/** No encoding is told of: fetch has decoded the body, whatever the header still says. */
+/** `encoded` is left unset, since fetch has already decoded the body, whatever Content-Encoding says. */
 export const headOf = ({ status, headers }: Response): Head => ({ status, header: (name) => headers.get(name) ?? "" });
 
 export function isByteStream(stream: ReadableStream): boolean {

@@ -27,7 +27,7 @@ export function wrapFetch(
   };
 }
 
-/** What to give the caller. Never throws. */
+/** Returns a watched response, or the original if it cannot be watched. Never throws. */
 export function watchResponse(setup: Setup, call: Call, response: Response): Response {
   try {
     const watched = tap(setup, call, response);
@@ -81,11 +81,11 @@ function feedOf(reader: ReadableStreamDefaultReader<Uint8Array>, watch: Watch): 
   };
 }
 
-/** The call may be aborted while nobody reads. */
+/** Listens on `closed`, because the body may fail or be aborted while no read is pending. */
 const endWithFailure = (reader: ReadableStreamDefaultReader<Uint8Array>, watch: Watch, signal: Call["signal"]) =>
   void reader.closed.catch((error) => watch.end(endOfFailure(error, signal)));
 
-/** From a copy, since a client that is about to try again does not read an error's body. */
+/** Reads a copy, since a client that is about to try again does not read an error's body. */
 async function readError(copy: Response, watch: Watch): Promise<void> {
   const reader = (copy.body as ReadableStream<Uint8Array>).getReader();
   // The caller's own `cancel` waits until this copy has ended too.

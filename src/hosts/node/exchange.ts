@@ -8,7 +8,8 @@ import { methodOf } from "./hooks.js";
 
 /**
  * A registered symbol, so that two copies of this package in one process still count a reply once.
- * An earlier release uses `yieldTap`, `findBody`, `request` and `release`, and has nothing else.
+ * The other copy may be an older release, so `yieldTap`, `findBody`, `request` and `release` must keep their names,
+ * and every other member may be missing.
  */
 const KEY = Symbol.for("parsewatch.exchange.v1");
 
@@ -16,9 +17,9 @@ const REQUEST_KEYS = ["model", "messages", "input", "prompt", "contents"];
 
 /** What all the taps on one server request share. */
 export class Exchange {
-  /** Silences the tap that is reading now, for one nearer the handler. */
+  /** Stops the tap that is reading now, so that one nearer the handler can take over. */
   yieldTap: (() => void) | undefined;
-  /** The middleware that has yielded, and still wants the verdicts. */
+  /** The middlewares whose taps were stopped. They still get the reports. */
   observers: Setup[] | undefined;
   treatments: Map<number, Treatment> | undefined;
   /** Capture wants the request as it was written, even when a body parser has its value. */
@@ -80,7 +81,7 @@ export class Exchange {
     this.copy?.release();
   }
 
-  /** What a body parser made of a request to some other route. */
+  /** A parsed body that has none of an LLM request's keys. It shows that the route only looks like an API's. */
   private foreignBody(): ParsedRequest | undefined {
     const { body } = this.req as { body?: unknown };
     return isObject(body) && Object.keys(body).length > 0 ? { value: body } : undefined;

@@ -1,10 +1,10 @@
-// Getting between a server and its request or response without changing what either does.
+// Helpers to wrap the methods of Node's request and response, and to learn how a connection ended.
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Server, Socket } from "node:net";
 
 export type Method = (this: object, ...args: unknown[]) => unknown;
 
-/** The method that a wrapper will hide. An inherited one is looked up at each call, since Express swaps prototypes later. */
+/** The method that a wrapper replaces. An inherited one is looked up at each call, since Express swaps prototypes later. */
 export function methodOf(target: object, name: string): Method {
   if (Object.hasOwn(target, name)) return (target as Record<string, Method>)[name] as Method;
   return function (...args) {

@@ -18,7 +18,7 @@ const CHANNEL = "http.server.request.start";
 const awaitingContext = new WeakMap<IncomingMessage, Source>();
 const listenedTo = new WeakSet<Server>();
 
-/** When the channel announces a request, instrumentation-http has not yet made its span active. Here it has. */
+/** Runs on the server's `request` event. When the channel fires, instrumentation-http's span is not yet active. */
 function takeContext(req: IncomingMessage): void {
   const source = awaitingContext.get(req);
   if (source) source.context = context.active();
@@ -53,7 +53,7 @@ export class ParsewatchInstrumentation {
     this.#enabled = false;
   }
 
-  // An SDK passes the globals of the moment, which may be stand-ins. Those are better looked up anew each time.
+  // An SDK may pass the global provider while that is still a no-op. So a global one is not stored, but looked up when used.
   setTracerProvider(provider: TracerProvider): void {
     this.#tracerProvider = provider === trace.getTracerProvider() ? undefined : provider;
     this.#applyProviders();

@@ -23,10 +23,10 @@ export function matchRequest(setup: Setup, req: IncomingMessage, res: ServerResp
   return match && { route, ...match };
 }
 
-/** `stays`: should a later watcher take the reply over, this one still gets its verdicts. Never throws. */
-export function tapResponse(setup: Setup, match: Match, stays = true): Tap | undefined {
+/** With `keepsVerdicts`, this watcher still gets the reports if a later one takes the reply over. Never throws. */
+export function tapResponse(setup: Setup, match: Match, keepsVerdicts = true): Tap | undefined {
   try {
-    return new Tap(setup, match, stays);
+    return new Tap(setup, match, keepsVerdicts);
   } catch (error) {
     setup.fault(error);
     return undefined;
@@ -34,7 +34,7 @@ export function tapResponse(setup: Setup, match: Match, stays = true): Tap | und
 }
 
 export class Tap {
-  /** Its context may still be corrected. */
+  /** Public so that the instrumentation can set its trace context later. */
   readonly source: Source;
   private readonly req: IncomingMessage;
   private readonly res: ServerResponse;
@@ -47,13 +47,13 @@ export class Tap {
   constructor(
     private readonly setup: Setup,
     match: Match,
-    stays: boolean,
+    keepsVerdicts: boolean,
   ) {
     const { req, res } = match.route;
     const exchange = Exchange.of(setup, req, res);
     exchange.yieldTap?.();
     exchange.yieldTap = () => {
-      if (stays) exchange.observers = [setup, ...(exchange.observers ?? [])];
+      if (keepsVerdicts) exchange.observers = [setup, ...(exchange.observers ?? [])];
       this.source.yielded = true;
       this.stop();
     };
@@ -81,7 +81,7 @@ export class Tap {
     });
   }
 
-  /** Someone else reads this reply. */
+  /** Stops watching without a report, because another tap or repair reads this reply. */
   stop(): void {
     this.awaitsHead = false;
     this.watch?.cancel();
