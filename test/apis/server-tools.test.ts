@@ -16,8 +16,16 @@ test.each<[Api, object, boolean]>([
   ["messages", { type: "message", content: [{ type: "tool_use", name: "bash" }] }, false],
   ["gemini", { candidates: [{ content: { parts: [{ codeExecutionResult: {} }] } }] }, true],
 ])("%s: whether the server ran a tool in %j", (api, document, ran) => {
-  const names: unknown[] = [];
-  const events = new Proxy({}, { get: (_target, name) => () => names.push(name) }) as ReplyEvents;
+  const fired: unknown[][] = [];
+  const events = new Proxy(
+    {},
+    {
+      get:
+        (_target, name) =>
+        (...args) =>
+          fired.push([name, ...args]),
+    },
+  ) as ReplyEvents;
   specOf(api).reader(events)({ ...document });
-  expect(names.includes("serverTool")).toBe(ran);
+  expect(fired.some((event) => event.join() === "sign,0,server_tool")).toBe(ran);
 });

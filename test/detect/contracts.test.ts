@@ -162,7 +162,7 @@ describe("protocol_violation", () => {
 describe("engine_error", () => {
   test("is only the failed choice's", () => {
     const failed = chunk({}, { index: 1, error: { message: "oom" } });
-    const reports = judgeWire(sse(chunk({ content: "Hi" }, { finish_reason: "stop" }), failed, DONE));
+    const reports = judgeWire(sse(chunk({ content: "Hi" }, { finish_reason: "stop" }), failed, DONE), { n: 2 });
     expect(reports.map((report) => kindsOf(report))).toEqual([[], ["engine_error"]]);
   });
 
