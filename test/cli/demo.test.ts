@@ -1,10 +1,11 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { sumOf, until } from "../support/gateway.js";
 import { cli } from "../support/processes.js";
 
 test("the demo shows each fault, what retry saves, and a replica that goes out and comes back, and then serves", async () => {
   const { output, child, done } = cli(["demo", "--serve", "--port", 0]);
-  const [url] = await until(() => /http:\S+\/metrics/.exec(output.stdout));
+  // The demo first makes over 500 requests, which is slow on a busy machine.
+  const [url] = await vi.waitUntil(() => /http:\S+\/metrics/.exec(output.stdout), 150_000);
   const { stdout } = output;
   expect(stdout).toMatch(/^The engine is simulated/);
   expect(stdout).not.toContain("no span arrived");
@@ -28,4 +29,4 @@ test("the demo shows each fault, what retry saves, and a replica that goes out a
   await until(async () => (await replies()) > before + 8);
   child.kill("SIGINT");
   expect((await done).status).toBe(0);
-});
+}, 180_000);
