@@ -65,6 +65,10 @@ export async function check(url: string, ...args: (string | number)[]) {
   return { ...result, status, kinds: result.findings.map(({ kind }) => kind) };
 }
 
+/** SGLang's grammar for a forced DeepSeek V3.1 call lacks the opener that its parser needs in a whole reply. */
+const skipsFor = ({ engine, family }: Setup) =>
+  nameOf(engine) === "sglang" && family === "deepseek-v3.1" ? ["--skip", "tool-choice-required,tool-choice-named"] : [];
+
 const results = new Map<string, ReturnType<typeof check>>();
 
 export function checked(setup: Setup) {
@@ -72,7 +76,7 @@ export function checked(setup: Setup) {
   if (!results.has(key))
     results.set(
       key,
-      withEngine(setup, (url) => check(url, "-n", 1)),
+      withEngine(setup, (url) => check(url, "-n", 1, ...skipsFor(setup))),
     );
   return results.get(key);
 }

@@ -12,6 +12,10 @@ const RELEASES = ["dynamo@1.6.1", "vllm@0.35.0", "sglang@1.0.1"];
 /** Otherwise Dynamo's grammar makes any model write the calls that its parser reads. */
 const NO_GRAMMAR = { "--dyn-structural-tag": "false" };
 
+/** SGLang renders DeepSeek V4 with a package that the lab does not install. */
+const familiesOf = (release: string) =>
+  Object.keys(RIGHT_PARSERS[nameOf(release)]).filter((one) => nameOf(release) !== "sglang" || one !== "deepseek-v4");
+
 /** Each parser missing, and each one another family's. vLLM and SGLang start slowly, so they get two at a time. */
 function mistakesOf(release: string, family: string): [string, Setup][] {
   const engine = nameOf(release);
@@ -49,7 +53,7 @@ describe.concurrent.each(RELEASES)("%s", (engine) => {
         expect((await check(url, "--api", api, "-n", 1)).findings).toEqual([]);
     }));
 
-  describe.each(Object.keys(RIGHT_PARSERS[nameOf(engine)]))("%s", (family) => {
+  describe.each(familiesOf(engine))("%s", (family) => {
     test("passes with the right parsers, and is named", async () => {
       const [name, version] = engine.split("@");
       const result = await checked(rightSetup(engine, family));
@@ -62,25 +66,30 @@ describe.concurrent.each(RELEASES)("%s", (engine) => {
   });
 });
 
-// To rewrite the table, add --update to this test's command.
-test("docs/engines.md has each release's hazards", { timeout: 60 * 60_000 }, async () => {
+describe("docs/engines.md", () => {
   const names = ["marker-in-answer", "marker-in-argument", "text-after-call", "unknown-tool", "call-in-thought"];
-  const rows = [["Engine", "Family", "Reasoning", "Tools", ...names], Array(9).fill("---")];
-  for (const release of [...RELEASES, "dynamo@1.3.1", "vllm@0.26.0"].sort()) {
-    // The family that does not think adds no parser.
-    for (const [family, parsers] of Object.entries(RIGHT_PARSERS[nameOf(release)]).filter(([, [one]]) => one)) {
+  // The family that does not think adds no parser.
+  const pairs = [...RELEASES, "dynamo@1.3.1", "vllm@0.26.0"]
+    .sort()
+    .flatMap((release) => familiesOf(release).map((family) => [release, family]))
+    .filter(([, family]) => family !== "qwen3-instruct");
+
+  test.concurrent.each(pairs)("hazards can be tried on %s with %s", async (release, family) => {
+    expect((await checked(rightSetup(release, family))).hazards).not.toEqual({});
+  });
+
+  // To rewrite the table, add --update to this suite's command.
+  test("has each release's hazards", async () => {
+    const rows = [["Engine", "Family", "Reasoning", "Tools", ...names], Array(9).fill("---")];
+    for (const [release, family] of pairs) {
       const { hazards } = await checked(rightSetup(release, family));
-      rows.push([
-        release,
-        family,
-        ...parsers,
-        ...names.map((name) => ({ true: "**yes**", false: "no" })[hazards[name]] ?? "?"),
-      ]);
+      const cells = names.map((name) => ({ true: "**yes**", false: "no" })[hazards[name]] ?? "?");
+      rows.push([release, family, ...RIGHT_PARSERS[nameOf(release)][family], ...cells]);
     }
-  }
-  const table = rows.map((cells) => `| ${cells.join(" | ")} |\n`).join("");
-  const page = readFileSync("docs/engines.md", "utf8").replace(/^\| Engine \|.*\n(?:\|.*\n)*/m, table);
-  await expect(page).toMatchFileSnapshot("../../docs/engines.md");
+    const table = rows.map((cells) => `| ${cells.join(" | ")} |\n`).join("");
+    const page = readFileSync("docs/engines.md", "utf8").replace(/^\| Engine \|.*\n(?:\|.*\n)*/m, table);
+    await expect(page).toMatchFileSnapshot("../../docs/engines.md");
+  });
 });
 
 test("a call that is swallowed after a sentence is found in the raw output", async () => {
@@ -102,7 +111,7 @@ test("DeepSeek V3.1's own template, which lists no tools, is blamed for the call
 });
 
 test("with both parsers wrong, one fix names both", async () => {
-  const flags = { ...flagsOf("dynamo", ["deepseek_r1", "hermes"]), ...NO_GRAMMAR };
+  const flags = { ...flagsOf("dynamo", ["kimi", "hermes"]), ...NO_GRAMMAR };
   const { fix } = await expectCured({ engine: "dynamo@1.6.1", family: "qwen3.5", flags });
   expect(fix.set).toEqual(flagsOf("dynamo", ["qwen3", "qwen3_coder"]));
 });
