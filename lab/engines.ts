@@ -2,14 +2,14 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { LabError } from "./errors.js";
-import type { Family } from "./families.js";
+import type { LabFamily } from "./families.js";
 import { LAB, LAB_HOME } from "./install.js";
 
 export const HOST = "127.0.0.1";
 
 export interface Launch {
   modelFolder: string;
-  family: Family;
+  family: LabFamily;
   port: number;
   /** The user's flags for the engine, after the lab's default for `--served-model-name`. */
   flags: string[];
@@ -17,10 +17,10 @@ export interface Launch {
   scratch: string;
 }
 
-export interface Engine {
+export interface LabEngine {
   gigabytes: number;
   /** What the engine must find in a family's config to treat it as it does the real model. */
-  config(family: Family): object;
+  config(family: LabFamily): object;
   env(launch: Launch): Record<string, string>;
   /** The modules that take long to import. With `LAB_KEEP_WARM`, one process imports them for many starts. */
   slowImports?: string[];
@@ -28,7 +28,7 @@ export interface Engine {
   commands(launch: Launch): string[][];
 }
 
-const vllm: Engine = {
+const vllm: LabEngine = {
   gigabytes: 7,
   slowImports: [
     ...["serve", "openai", "benchmark.main", "run_batch", "launch"].map((name) => `vllm.entrypoints.cli.${name}`),
@@ -58,7 +58,7 @@ const vllm: Engine = {
   ],
 };
 
-const sglang: Engine = {
+const sglang: LabEngine = {
   gigabytes: 7,
   slowImports: ["sglang.srt.entrypoints.http_server", "sglang.srt.constrained.xgrammar_backend"],
   config: () => ({}),
@@ -72,7 +72,7 @@ const sglang: Engine = {
   ],
 };
 
-const dynamo: Engine = {
+const dynamo: LabEngine = {
   gigabytes: 0.5,
   config: (family) => ({ model_type: family.modelType }),
   env: ({ scratch }) => ({
@@ -93,16 +93,16 @@ const dynamo: Engine = {
   ],
 };
 
-const ENGINES: Record<string, Engine> = { vllm, sglang, dynamo };
+const ENGINES: Record<string, LabEngine> = { vllm, sglang, dynamo };
 
-export const RELEASES: Record<string, Engine> = Object.fromEntries(
+export const RELEASES: Record<string, LabEngine> = Object.fromEntries(
   readdirSync(join(LAB, "requirements")).flatMap((file) => {
     const engine = ENGINES[file.split("@")[0] ?? ""];
     return engine ? [[file.replace(/\.txt$/, ""), engine]] : [];
   }),
 );
 
-export function pythonArguments({ slowImports }: Engine, command: string[]): string[] {
+export function pythonArguments({ slowImports }: LabEngine, command: string[]): string[] {
   const seconds = process.env.LAB_KEEP_WARM;
   if (!seconds || !slowImports) return ["-m", ...command];
   if (!/^\d+$/.test(seconds)) throw new LabError("LAB_KEEP_WARM takes a number of seconds.");

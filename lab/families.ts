@@ -1,7 +1,7 @@
 // The model families: what goes into a model folder, and how the scripted model speaks.
 import { type CallForm, DEEPSEEK_V3, DSML, HERMES, QWEN_XML } from "./scripted/forms.js";
 
-export interface Family {
+export interface LabFamily {
   /** `model_type` in the real model's config. */
   modelType: string;
   /** A file in `templates/`, or one of the originals that `trl` ships. The engines render DeepSeek V4 in code. */
@@ -53,10 +53,10 @@ export const FAMILIES = {
     afterThought: "\n",
     calls: QWEN_XML,
   },
-} satisfies Record<string, Family>;
+} satisfies Record<string, LabFamily>;
 
 /** The family that speaks as a model with this config and chat template does. */
-export function recogniseFamily(modelType: unknown, template: string): Family | undefined {
+export function recogniseFamily(modelType: unknown, template: string): LabFamily | undefined {
   if (modelType === "deepseek_v4") return FAMILIES["deepseek-v4"];
   if (modelType === "nemotron_h") return FAMILIES["nemotron-3"];
   if (template.includes(DEEPSEEK.userTurn)) return FAMILIES["deepseek-v3.1"];

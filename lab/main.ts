@@ -4,9 +4,9 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { type Engine, HOST, type Launch, pythonArguments, pythonEnv, RELEASES } from "./engines.js";
+import { HOST, type LabEngine, type Launch, pythonArguments, pythonEnv, RELEASES } from "./engines.js";
 import { LabError, lookUp } from "./errors.js";
-import { FAMILIES, type Family } from "./families.js";
+import { FAMILIES, type LabFamily } from "./families.js";
 import { installPython } from "./install.js";
 import { familyFolder, familyOfFolder, ownFolder } from "./model-folder.js";
 import { runCommand } from "./processes.js";
@@ -49,9 +49,9 @@ async function freePort(given = ""): Promise<number> {
   return port;
 }
 
-async function findModel(engine: Engine, options: { family?: string; model?: string }, signal: AbortSignal) {
+async function findModel(engine: LabEngine, options: { family?: string; model?: string }, signal: AbortSignal) {
   const name = options.family?.toLowerCase();
-  const family = name === undefined ? undefined : lookUp<Family>("family", FAMILIES, name);
+  const family = name === undefined ? undefined : lookUp<LabFamily>("family", FAMILIES, name);
   if (options.model !== undefined) {
     const modelFolder = await ownFolder(options.model, signal);
     return { name: options.model, modelFolder, family: family ?? familyOfFolder(modelFolder) };
@@ -61,7 +61,7 @@ async function findModel(engine: Engine, options: { family?: string; model?: str
 }
 
 /** Runs the engine's processes until one of them ends or `signal` aborts, and gives the status of the first to end. */
-async function serve(engine: Engine, python: string, launch: Launch, modelUrl: string, signal: AbortSignal) {
+async function serve(engine: LabEngine, python: string, launch: Launch, modelUrl: string, signal: AbortSignal) {
   const env = { ...pythonEnv(), ...engine.env(launch), TMPDIR: launch.scratch, SCRIPTED_MODEL_URL: modelUrl };
   const oneEnded = new AbortController();
   const either = AbortSignal.any([signal, oneEnded.signal]);

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { LabError } from "./errors.js";
-import { type Family, recogniseFamily } from "./families.js";
+import { type LabFamily, recogniseFamily } from "./families.js";
 import { digest, installOnce, LAB, uv } from "./install.js";
 
 /** A small model whose tokenizer and config stand in for each family's. */
@@ -65,7 +65,7 @@ export async function ownFolder(model: string, signal: AbortSignal): Promise<str
   return resolve(model);
 }
 
-export function familyOfFolder(folder: string): Family {
+export function familyOfFolder(folder: string): LabFamily {
   const file = join(folder, "chat_template.jinja");
   const template = existsSync(file)
     ? readFileSync(file, "utf8")
@@ -82,7 +82,7 @@ function byteAlphabet(): string[] {
 }
 
 /** Adds the family's markers, and the bytes that the base model lacks, which emoji need. */
-function extendTokenizer(tokenizer: TokenizerFile, { markers, startToken, endToken }: Family): void {
+function extendTokenizer(tokenizer: TokenizerFile, { markers, startToken, endToken }: LabFamily): void {
   const { vocab } = tokenizer.model;
   const special = startToken ? [startToken, endToken] : [endToken];
   const flags = { single_word: false, lstrip: false, rstrip: false, normalized: false };
@@ -104,7 +104,7 @@ export async function chatTemplate(file: string, signal: AbortSignal): Promise<s
 }
 
 /** A family's folder. `overrides` goes into its config, which is otherwise the base model's. */
-export async function familyFolder(name: string, family: Family, overrides: object, signal: AbortSignal) {
+export async function familyFolder(name: string, family: LabFamily, overrides: object, signal: AbortSignal) {
   const template = family.template && (await chatTemplate(family.template, signal));
   const recipe = JSON.stringify([BASE_MODEL, template, CONTEXT_TOKENS, family, overrides]);
   return installOnce(`models/${digest(recipe)}/${name}`, async (draft) => {

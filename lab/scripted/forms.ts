@@ -1,12 +1,12 @@
 // How each family writes a call. The lab shares no code with `src/dialects`, or a mistake there would test itself.
-export type Arguments = Record<string, unknown>;
+export type CallArguments = Record<string, unknown>;
 
-export interface Call {
+export interface MeantCall {
   name: string;
-  arguments: Arguments;
+  arguments: CallArguments;
 }
 
-export type CallForm = (calls: Call[]) => string;
+export type CallForm = (calls: MeantCall[]) => string;
 
 /** JSON as models write it: on one line, with a space after each colon and comma. */
 export const spacedJson = (value: unknown) =>
@@ -14,12 +14,12 @@ export const spacedJson = (value: unknown) =>
 
 const bare = (value: unknown) => (typeof value === "string" ? value : spacedJson(value));
 
-export const qwenParameters = (args: Arguments) =>
+export const qwenParameters = (args: CallArguments) =>
   Object.entries(args)
     .map(([key, value]) => `<parameter=${key}>\n${bare(value)}\n</parameter>`)
     .join("\n");
 
-export const dsmlParameters = (args: Arguments) =>
+export const dsmlParameters = (args: CallArguments) =>
   Object.entries(args)
     .map(
       ([key, value]) =>

@@ -1,9 +1,9 @@
 // A sound model of its family. It sees what a model sees: the rendered prompt, and any grammar.
-import type { Family } from "../families.js";
+import type { LabFamily } from "../families.js";
 import { example, type Schema } from "./example.js";
 import { textOfEbnf, textOfRegex } from "./forced-text.js";
-import { type Arguments, type Call, spacedJson } from "./forms.js";
-import { offeredTools, script, type Tool } from "./prompt.js";
+import { type CallArguments, type MeantCall, spacedJson } from "./forms.js";
+import { type ListedTool, offeredTools, script } from "./prompt.js";
 import { obeyTag, type StructuralTag, type Unsaid } from "./structural-tag.js";
 
 /** Engines hold a schema or a tag either parsed or as JSON text. */
@@ -27,7 +27,7 @@ const WISH = { city: "Paris", text: "鬱金香が咲いた 🌷, Grüße aus Ł�
 
 const parsed = <T>(value: T | string): T => (typeof value === "string" ? JSON.parse(value) : value);
 
-function thoughtAfter(prompt: string, family: Family): string {
+function thoughtAfter(prompt: string, family: LabFamily): string {
   if (/<think>\s*$/.test(prompt)) return `${THOUGHT}</think>`;
   return family.opensThought && !/<\/think>\s*$/.test(prompt) ? `<think>\n${THOUGHT}</think>` : "";
 }
@@ -38,20 +38,20 @@ function answerTo(turn: string): string {
 }
 
 /** It calls the tool whose name shares most words with the turn, unless the turn needs no call. */
-function callsFor(turn: string, tools: Tool[]): Call[] {
+function callsFor(turn: string, tools: ListedTool[]): MeantCall[] {
   const isGreeting = /^\s*(hello|hi|good morning)\W*(<|$)/i.test(turn);
   const hasResult = /<tool_response>|<tool_result>|<｜tool▁output▁begin｜>/.test(turn);
   if (isGreeting || hasResult || /cannot look it up/.test(turn)) return [];
   const words = new Set(turn.toLowerCase().split(/\W+/));
-  const shared = (tool: Tool) => tool.name.split(/[_-]/).filter((word) => words.has(word)).length;
+  const shared = (tool: ListedTool) => tool.name.split(/[_-]/).filter((word) => words.has(word)).length;
   const [tool] = tools.toSorted((a, b) => shared(b) - shared(a));
   if (!tool) return [];
   const schema = { properties: {}, ...tool.parameters };
   const wishes = /all at once/.test(turn) ? [WISH, { ...WISH, city: "Tokyo" }] : [WISH];
-  return wishes.map((wish) => ({ name: tool.name, arguments: example(schema, wish) as Arguments }));
+  return wishes.map((wish) => ({ name: tool.name, arguments: example(schema, wish) as CallArguments }));
 }
 
-function obey(grammar: Grammar, unsaid: Unsaid, family: Family): string | undefined {
+function obey(grammar: Grammar, unsaid: Unsaid, family: LabFamily): string | undefined {
   if (grammar.structural_tag) return obeyTag(parsed(grammar.structural_tag), unsaid, family.calls, WISH);
   // An engine that forces a call through a schema puts the arguments under one of these keys.
   if (grammar.json) {
@@ -67,7 +67,7 @@ function obey(grammar: Grammar, unsaid: Unsaid, family: Family): string | undefi
 }
 
 /** A text, to be said a token a step, or a list of texts, one a step. The end token follows either. */
-export function speak({ prompt, grammar, boundAtOnce }: Question, family: Family, preamble = ""): string | string[] {
+export function speak({ prompt, grammar, boundAtOnce }: Question, family: LabFamily, preamble = ""): string | string[] {
   const scripted = script(prompt);
   if (scripted !== undefined) return scripted;
 

@@ -1,7 +1,7 @@
 // What the scripted model reads from a rendered prompt.
 import type { Schema } from "./example.js";
 
-export interface Tool {
+export interface ListedTool {
   name: string;
   parameters: Schema;
 }
@@ -15,7 +15,7 @@ function parsed(text = "") {
 }
 
 /** Qwen and DeepSeek V4 list a tool on each line. */
-function jsonTools(prompt: string): Tool[] {
+function jsonTools(prompt: string): ListedTool[] {
   return [...prompt.matchAll(/^\{.*\}$/gm)].flatMap(([line]) => {
     const tool = parsed(line)?.function ?? parsed(line);
     const isTool = typeof tool?.name === "string" && !("arguments" in tool);
@@ -24,7 +24,7 @@ function jsonTools(prompt: string): Tool[] {
 }
 
 /** Nemotron and Qwen3-Coder give each keyword of a parameter's schema an element. */
-function xmlTools(prompt: string): Tool[] {
+function xmlTools(prompt: string): ListedTool[] {
   const schemaOf = (elements: string): Schema =>
     Object.fromEntries([...elements.matchAll(/^<(\w+)>(.*)<\/\1>$/gm)].map(([, key, v]) => [key, parsed(v) ?? v]));
   return [...prompt.matchAll(/<function>\n<name>(.*?)<\/name>(.*?)<\/function>/gs)].map(([, name = "", body = ""]) => {
@@ -35,7 +35,7 @@ function xmlTools(prompt: string): Tool[] {
 }
 
 /** DeepSeek V3.1's own template lists no tools. The ones that the engines offer for it use headings. */
-function markdownTools(prompt: string): Tool[] {
+function markdownTools(prompt: string): ListedTool[] {
   const sections = [...prompt.matchAll(/^### (\S+)\nDescription: .*\n+Parameters: (.*)$/gm)];
   return sections.map(([, name = "", parameters]) => ({ name, parameters: parsed(parameters) ?? {} }));
 }

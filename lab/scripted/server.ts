@@ -3,11 +3,11 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { HOST } from "../engines.js";
-import type { Family } from "../families.js";
+import type { LabFamily } from "../families.js";
 import { type Question, speak } from "./model.js";
 
 /** Serves the scripted model to an engine's stand-in, and gives its URL. `LAB_TRACE` prints each exchange. */
-export async function serveScriptedModel(family: Family, preamble?: string): Promise<string> {
+export async function serveScriptedModel(family: LabFamily, preamble?: string): Promise<string> {
   const server = createServer(async (request, response) => {
     try {
       const question = (await json(request)) as Question;

@@ -1,8 +1,15 @@
 // Says what the model means to say, in the shape that an xgrammar structural tag allows.
 import { example, type Schema } from "./example.js";
-import { type Arguments, type Call, type CallForm, dsmlParameters, qwenParameters, spacedJson } from "./forms.js";
+import {
+  type CallArguments,
+  type CallForm,
+  dsmlParameters,
+  type MeantCall,
+  qwenParameters,
+  spacedJson,
+} from "./forms.js";
 
-interface Tag {
+interface TagFormat {
   type?: "tag";
   begin: string;
   content: Format;
@@ -10,13 +17,13 @@ interface Tag {
 }
 
 interface TagList {
-  tags: Tag[];
+  tags: TagFormat[];
   at_least_one?: boolean;
   stop_after_first?: boolean;
 }
 
 type Format =
-  | Tag
+  | TagFormat
   | { type: "const_string"; value: string }
   | { type: "any_text" }
   | { type: "json_schema" | "qwen_xml_parameter"; json_schema: Schema | boolean; style?: string }
@@ -34,17 +41,17 @@ export interface Unsaid {
   /** With its tags, as the model would write it if it were free. */
   thought: string;
   text: string;
-  calls: Call[];
+  calls: MeantCall[];
 }
 
-const PARAMETER_STYLES: Record<string, (args: Arguments) => string> = {
+const PARAMETER_STYLES: Record<string, (args: CallArguments) => string> = {
   json: spacedJson,
   qwen_xml: qwenParameters,
   deepseek_xml: dsmlParameters,
 };
 
 const closesThought = (format: Format | undefined) => JSON.stringify(format ?? "").includes("</think>");
-const names = (format: Format, { name }: Call) =>
+const names = (format: Format, { name }: MeantCall) =>
   JSON.stringify(format)
     .split(/[^\w-]+/)
     .includes(name);
@@ -54,7 +61,7 @@ class Speaker {
     private readonly unsaid: Unsaid,
     private readonly ownForm: CallForm,
     /** The arguments that the model would give a tool that the grammar makes it call. */
-    private readonly wish: Arguments,
+    private readonly wish: CallArguments,
   ) {}
 
   say(format: Format): string {
@@ -112,7 +119,7 @@ class Speaker {
     return isThought ? this.take("thought").replace(/<\/think>\s*$/, "") : this.say(format);
   }
 
-  private tag({ begin, content, end }: Tag): string {
+  private tag({ begin, content, end }: TagFormat): string {
     const value = [end].flat()[0] ?? "";
     const inside = this.sayBefore(content, { type: "const_string", value });
     return begin + (begin.includes("<think>") ? inside.replace("<think>", "") : inside) + value;
@@ -123,7 +130,7 @@ class Speaker {
     if (!write) throw new Error(`The scripted model cannot write arguments in the style ${style}.`);
     const call = this.unsaid.calls.shift();
     const wish = call?.arguments ?? this.wish;
-    return write((typeof schema === "boolean" ? wish : example(schema, wish)) as Arguments);
+    return write((typeof schema === "boolean" ? wish : example(schema, wish)) as CallArguments);
   }
 
   /** One tag for each call that is left, or just one if that is all that the grammar demands or allows. */
@@ -149,10 +156,10 @@ class Speaker {
 function formatOf(tag: StructuralTag): Format {
   if ("format" in tag) return tag.format;
   const tags = tag.structures.map(
-    ({ begin, schema, end }): Tag => ({ begin, content: { type: "json_schema", json_schema: schema }, end }),
+    ({ begin, schema, end }): TagFormat => ({ begin, content: { type: "json_schema", json_schema: schema }, end }),
   );
   return { type: "triggered_tags", tags, triggers: tag.triggers, at_least_one: tag.at_least_one };
 }
 
-export const obeyTag = (tag: StructuralTag, unsaid: Unsaid, ownForm: CallForm, wish: Arguments) =>
+export const obeyTag = (tag: StructuralTag, unsaid: Unsaid, ownForm: CallForm, wish: CallArguments) =>
   new Speaker({ ...unsaid, calls: [...unsaid.calls] }, ownForm, wish).say(formatOf(tag));

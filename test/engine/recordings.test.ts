@@ -2,19 +2,19 @@
 import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { EXCHANGES, OWN_FAULTS, RECORDINGS_FILE, type Recording } from "../lab/recordings.js";
+import { EXCHANGES, OWN_FAULTS, RECORDINGS_FILE, type RecordedReply } from "../lab/recordings.js";
 import { expectCaughtAndRepaired } from "../lab/report-gateway.js";
 import { REPORTS } from "../lab/reports.js";
 import { send, serve } from "../support/gateway.js";
 import { judgeWire, kindsOf } from "../support/judge.js";
 
-const RECORDINGS: Recording[] = gunzipSync(readFileSync(RECORDINGS_FILE))
+const RECORDINGS: RecordedReply[] = gunzipSync(readFileSync(RECORDINGS_FILE))
   .toString()
   .trim()
   .split("\n")
   .map((line) => JSON.parse(line));
 
-function replyTo({ id, setup, request }: Pick<Recording, "id" | "setup" | "request">) {
+function replyTo({ id, setup, request }: Pick<RecordedReply, "id" | "setup" | "request">) {
   const recording = RECORDINGS.find((one) => one.id === id);
   expect(recording, "The recording is out of date. Run npm run lab:record").toMatchObject({ setup, request });
   return { type: recording.type, frames: recording.body.split(/(?<=\n\n)/) };

@@ -2,7 +2,7 @@
 import { Ajv } from "ajv";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { FAMILIES, type Family } from "../../lab/families.js";
+import { FAMILIES, type LabFamily } from "../../lab/families.js";
 import { example } from "../../lab/scripted/example.js";
 import { type Grammar, speak } from "../../lab/scripted/model.js";
 import { say } from "../lab/engine.js";
@@ -14,7 +14,7 @@ const THOUGHT = "<think>\nLet me think about this.\n</think>";
 const CALL = '<tool_call>\n{"name": "get_weather", "arguments": {"city": "Paris"}}\n</tool_call>';
 
 const turn = (text: string) => `<|im_start|>user\n${text}<|im_end|>\n<|im_start|>assistant\n`;
-const said = (prompt: string, grammar: Grammar = {}, boundAtOnce = true, family: Family = FAMILIES.qwen3) =>
+const said = (prompt: string, grammar: Grammar = {}, boundAtOnce = true, family: LabFamily = FAMILIES.qwen3) =>
   speak({ prompt, grammar, boundAtOnce }, family);
 
 test("it says a script verbatim", () => {

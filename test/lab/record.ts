@@ -3,12 +3,12 @@ import { writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { PATHS } from "../support/replies.js";
 import { withEngine } from "./engine.js";
-import { EXCHANGES, RECORDINGS_FILE, type Recording } from "./recordings.js";
+import { EXCHANGES, RECORDINGS_FILE, type RecordedReply } from "./recordings.js";
 import { REPORTS } from "./reports.js";
 
 const ALL = [...EXCHANGES, ...REPORTS.map((report) => ({ ...report, api: "chat" }))];
 
-async function record(url: string, { id, setup, api, request }: (typeof ALL)[number]): Promise<Recording> {
+async function record(url: string, { id, setup, api, request }: (typeof ALL)[number]): Promise<RecordedReply> {
   const headers = { "content-type": "application/json" };
   const response = await fetch(url + PATHS[api], { method: "POST", headers, body: JSON.stringify(request) });
   const body = await response.text();

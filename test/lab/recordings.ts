@@ -6,7 +6,7 @@ import { ANSWER, WEATHER_TOOL } from "./reports.js";
 
 export const RECORDINGS_FILE = new URL("../fixtures/lab-recordings.jsonl.gz", import.meta.url);
 
-export interface Recording {
+export interface RecordedReply {
   id: string;
   setup: Setup;
   request: object;
