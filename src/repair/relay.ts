@@ -83,15 +83,14 @@ export class Relay<Reply extends UpstreamReply> {
 
   private listen(one: Try<Reply>): void {
     const { reply, attempt } = one;
-    const isWanted = () => attempt.state !== "aside" && attempt.state !== "closed";
     reply.listen({
       onChunk: (bytes) => {
-        if (!isWanted()) return;
+        if (!attempt.takesInput) return;
         attempt.write(bytes);
         this.advance();
       },
       onEnd: (how, failure) => {
-        if (!isWanted()) return;
+        if (!attempt.takesInput) return;
         one.end = { how, failure };
         attempt.end(how);
         this.advance();

@@ -75,6 +75,10 @@ export class Attempt implements FrameOwner {
     return this.current;
   }
 
+  get takesInput(): boolean {
+    return this.current !== "aside" && this.current !== "closed";
+  }
+
   /** How many frames have brought text, a piece of a call or other output. Undefined once no more are due. */
   get textFrames(): number | undefined {
     return this.isReading && this.finish === "none" && !this.isRefusal ? this.texts : undefined;
@@ -86,11 +90,8 @@ export class Attempt implements FrameOwner {
   }
 
   write(chunk: Buffer): void {
-    if (this.isReading) this.guarded(() => this.read(chunk));
-    else {
-      if (this.current === "passing") this.passOn(chunk);
-      asAdmitted(() => this.watch.write(chunk));
-    }
+    if (this.current === "passing") this.passOn(chunk);
+    this.guarded(this.isReading ? () => this.read(chunk) : () => this.watch.write(chunk));
   }
 
   /** The input has ended. Call `endWatch` once what this gives the outlet has been sent. */
@@ -191,11 +192,13 @@ export class Attempt implements FrameOwner {
   }
 
   private read(chunk: Buffer): void {
+    const { keptText } = this.planner;
     this.outlet.heardUpstream();
     this.frames.begin(chunk);
     this.watch.write(chunk);
     if (this.watch.reading.problem !== undefined) this.giveUp();
-    if (!this.isReading) return;
+    // Most writes pass whole, and their text waits in the reader's batch, so nothing below can have changed.
+    if (!this.isReading || (this.frames.passedWhole && keptText === this.planner.keptText)) return;
     const isOpen = this.current === "open";
     if (this.reader.ended || (isOpen && this.hasFailed)) this.judge("finished");
     else if (isOpen && this.planner.loopIsCertain && this.mayCutLoop()) this.judge("looping");

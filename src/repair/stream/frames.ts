@@ -26,6 +26,8 @@ export interface FrameOwner {
 export class FrameSource implements FrameListener {
   readonly reader: ReportingReader;
   readonly parse = parseExact;
+  /** All of the latest write went straight to the client. */
+  passedWhole = false;
   /** The bytes of earlier writes that belong to a frame whose end has not come yet. */
   private readonly earlier = new ByteStore("a reply to repair", MAX_BYTES.reply);
   private chunk: Buffer = NOTHING;
@@ -53,6 +55,7 @@ export class FrameSource implements FrameListener {
   begin(chunk: Buffer): void {
     this.chunk = chunk;
     this.at = 0;
+    this.passedWhole = false;
   }
 
   /** The next bytes, or all that are left. They may be the caller's own. */
@@ -83,7 +86,10 @@ export class FrameSource implements FrameListener {
   }
 
   passed(length: number): void {
-    if (this.reader.listener) this.outlet.pass(this.take(length));
+    if (this.reader.listener === undefined) return;
+    this.passedWhole = length === this.chunk.length;
+    this.outlet.pass(this.passedWhole ? this.chunk : this.take(length));
+    if (this.passedWhole) this.chunk = NOTHING;
   }
 
   expect(): void {
