@@ -2,19 +2,21 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { Agent, type IncomingMessage, request, type ServerResponse } from "node:http";
-import { cpuOfChild, listen, median, printTable, rounds } from "./measure.js";
+import { cpuOfChild, listen, median, paired, printTable, rounds } from "./measure.js";
 import { bytes, CHAT, chat, REQUEST } from "./streams.js";
 
 const MAIN = new URL("../dist/cli/main.js", import.meta.url);
 const TELLS_CPU = 'data:text/javascript,process.on("message", () => process.send(process.cpuUsage()))';
-const TOKENS = 200;
+const TOKENS = 500;
+const STREAMS = 64;
 const FRAMES = bytes(chat(TOKENS));
 /** The role comes with the first token, and the finish and the end mark with the last. */
 const STEPS = [Buffer.concat(FRAMES.slice(0, 2)), ...FRAMES.slice(2, -3), Buffer.concat(FRAMES.slice(-3))];
 
-let reply: ServerResponse;
+/** The engine's replies, in the order in which their requests came. */
+let replies: ServerResponse[] = [];
 const engine = await listen((req, res) => {
-  reply = res.setHeader("content-type", "text/event-stream");
+  replies.push(res.setHeader("content-type", "text/event-stream"));
   req.resume().on("end", () => res.write(STEPS[0]));
 });
 const agent = new Agent({ keepAlive: true });
@@ -32,36 +34,48 @@ const proxies = [
   await proxyWith("With `--repair --retry 2`", ["--repair", "--retry", "2"]),
 ];
 
-/** In milliseconds. The engine sends each token as soon as the one before has arrived, or is plainly held. */
-async function timesThrough(url: string): Promise<{ first: number; last: number }> {
+/** In milliseconds. The engine sends each stream a token as soon as all have had the one before, or it is plainly held. */
+async function timesThrough(url: string, streams: number): Promise<{ first: number; last: number }> {
+  replies = [];
   const start = performance.now();
-  const req = request(url + CHAT, { method: "POST", agent }).end(JSON.stringify(REQUEST));
-  const [client] = (await once(req, "response")) as [IncomingMessage];
-  await once(client.resume(), "data");
+  const clients = await Promise.all(
+    Array.from({ length: streams }, async () => {
+      const req = request(url + CHAT, { method: "POST", agent }).end(JSON.stringify(REQUEST));
+      const [client] = (await once(req, "response")) as [IncomingMessage];
+      await once(client.resume(), "data");
+      return client;
+    }),
+  );
+  const allGet = (event: string) => Promise.all(clients.map((client) => once(client, event)));
   const first = performance.now() - start;
   for (const step of STEPS.slice(1, -1)) {
-    reply.write(step);
+    for (const reply of replies) reply.write(step);
     // Repair holds what may be the start of a marker.
-    if (!step.includes("<")) await once(client, "data");
+    if (!step.includes("<")) await allGet("data");
   }
   const sent = performance.now();
-  reply.end(STEPS.at(-1));
-  await once(client, "end");
+  for (const reply of replies) reply.end(STEPS.at(-1));
+  await allGet("end");
   return { first, last: performance.now() - sent };
 }
 
-const REPLIES = 300;
-const contenders = [engine, ...proxies.map(({ url }) => url)].map((url) => () => timesThrough(url));
-await rounds(REPLIES, ...contenders);
-const before = await Promise.all(proxies.map(({ child }) => cpuOfChild(child)));
-const [direct = [], ...times] = await rounds(REPLIES - 2, ...contenders);
-const rows = [];
-for (const [index, { name, child }] of proxies.entries()) {
+async function cpuForToken({ child, url }: (typeof proxies)[number]): Promise<number> {
+  const before = await cpuOfChild(child);
+  await timesThrough(url, STREAMS);
+  return ((await cpuOfChild(child)) - before) / (STREAMS * TOKENS);
+}
+
+const cpus = await rounds(7, ...proxies.map((proxy) => () => cpuForToken(proxy)));
+const urls = [engine, ...proxies.map(({ url }) => url)];
+const [direct = [], ...times] = await rounds(30, ...urls.map((url) => () => timesThrough(url, 1)));
+const rows = proxies.map(({ name }, index) => {
   const added = (key: "first" | "last") =>
     median((times[index] ?? []).map((one, round) => one[key] - (direct[round]?.[key] as number))).toFixed(2);
-  const cpu = ((await cpuOfChild(child)) - (before[index] as number)) / (REPLIES * TOKENS);
-  rows.push([name, added("first"), added("last"), cpu.toFixed(0)]);
-  child.kill("SIGKILL");
-}
-printTable(["Between client and engine", "First token, ms later", "Last token, ms later", "CPU for a token, µs"], rows);
+  const cpu = cpus[index] ?? [];
+  const ratio = paired(cpu, cpus[0] ?? [], (ours, watching) => ours / watching);
+  return [name, added("first"), added("last"), median(cpu).toFixed(0), ratio.toFixed(2)];
+});
+for (const { child } of proxies) child.kill("SIGKILL");
+const head = ["Between client and engine", "First token, ms later", "Last token, ms later"];
+printTable([...head, `CPU for a token at ${STREAMS} streams, µs`, "Against watching"], rows);
 process.exit();
