@@ -1,4 +1,5 @@
 // How a real llama-server's replies end when a limit or a loop ends them.
+import OpenAI from "openai";
 import { describe, expect, test } from "vitest";
 import { createWatcher } from "../../src/index.js";
 import { observer } from "../support/gateway.js";
@@ -23,7 +24,14 @@ describe.skipIf(lacks("llama-server"))("llama-server", () => {
       const reply = await createWatcher(options).fetch()(engines.plain + path, { method: "POST", body });
       const text = await reply.text();
       const [report] = await take();
-      expect([report.outcome, kindsOf(report)], text.slice(-600)).toEqual(["truncated", kinds]);
+      const broken = stream && path === PATHS.responses ? ["protocol_violation"] : [];
+      expect([report.outcome, kindsOf(report)], text.slice(-600)).toEqual(["truncated", [...kinds, ...broken]]);
     });
+  });
+
+  test("its Responses stream is a protocol violation, since the official client throws on it", async () => {
+    const { responses } = new OpenAI({ baseURL: `${engines.plain}/v1`, apiKey: "none", maxRetries: 0 });
+    const stream = responses.stream({ model: "tiny", input: "[[loop]]", max_output_tokens: 8 });
+    await expect(stream.finalResponse()).rejects.toThrow("output is not iterable");
   });
 });
