@@ -18,7 +18,7 @@ import {
   twoChoices,
 } from "./streams.js";
 
-const CHUNKS = 100_000;
+const CHUNKS = 40_000;
 const padding = (index: number) => ({ obfuscation: (index * 2654435761).toString(36).slice(0, 1 + (index % 9)) });
 const usage = (index: number) => ({
   usage: { prompt_tokens: 900, completion_tokens: index, total_tokens: 900 + index },
@@ -58,11 +58,11 @@ for (const [name, path, make, attach = parsewatch] of SHAPES) {
   const writes = make();
   const through = (middleware: Middleware) => () =>
     cpuOf(() => {
-      const res = respond(middleware, path, REQUEST);
+      const res = respond(middleware, path, { ...REQUEST, n: 2 });
       for (const write of writes) res.write(write);
       res.end();
     });
-  const [ours = [], theirs = []] = await rounds(15, through(watcher), through(baseline));
+  const [ours = [], theirs = []] = await rounds(9, through(watcher), through(baseline));
   assert(
     reports.splice(0).every(({ outcome, anomalies }) => outcome === "completed" && anomalies.length === 0),
     name,

@@ -72,27 +72,44 @@ export function toolCall(pieces: string[]): string[] {
 export const codeCall = (count: number) =>
   toolCall(['{"text":"', ...tokens(count, CODE).map(({ text }) => JSON.stringify(text).slice(1, -1)), '"}']);
 
-export const responses = (count: number) => [
-  ...tokens(count).map(({ text, thinks, index }) =>
-    event(`response.${thinks ? "reasoning" : "output"}_text.delta`, {
-      sequence_number: index,
-      item_id: "msg_68af4030592c81938ec0a5fbab4a3e9f",
-      output_index: thinks ? 0 : 1,
-      content_index: 0,
-      delta: text,
-    }),
-  ),
-  event("response.completed", { response: { status: "completed" } }),
-];
+/** The thought's tokens, and then the answer's. */
+const phases = (count: number) => [true, false].map((thinks) => tokens(count).filter((one) => one.thinks === thinks));
+
+export function responses(count: number): string[] {
+  const output: object[] = [];
+  const frames = phases(count).flatMap((phase, output_index) => {
+    const [type, part] = output_index === 0 ? ["reasoning", "reasoning_text"] : ["message", "output_text"];
+    const place = { item_id: "msg_68af4030592c81938ec0a5fbab4a3e9f", output_index, content_index: 0 };
+    output.push({ type, content: [{ type: part, text: phase.map(({ text }) => text).join("") }] });
+    return [
+      event("response.output_item.added", { output_index, item: { type, content: [] } }),
+      event("response.content_part.added", { ...place, part: { type: part, text: "" } }),
+      ...phase.map(({ text, index }) =>
+        event(`response.${part}.delta`, { sequence_number: index, ...place, delta: text }),
+      ),
+    ];
+  });
+  return [
+    event("response.created", { response: { status: "in_progress", output: [] } }),
+    ...frames,
+    event("response.completed", { response: { status: "completed", output } }),
+  ];
+}
 
 export const messages = (count: number) => [
-  ...tokens(count).map(({ text, thinks }) =>
-    event("content_block_delta", {
-      index: thinks ? 0 : 1,
-      delta: thinks ? { type: "thinking_delta", thinking: text } : { type: "text_delta", text },
-    }),
-  ),
-  event("message_delta", { delta: { stop_reason: "end_turn" } }),
+  event("message_start", { message: { content: [], usage: {} } }),
+  ...phases(count).flatMap((phase, index) => {
+    const type = index === 0 ? "thinking" : "text";
+    return [
+      event("content_block_start", { index, content_block: { type, [type]: "" } }),
+      ...phase.map(({ text }) =>
+        event("content_block_delta", { index, delta: { type: `${type}_delta`, [type]: text } }),
+      ),
+      event("content_block_stop", { index }),
+    ];
+  }),
+  event("message_delta", { delta: { stop_reason: "end_turn" }, usage: { output_tokens: count } }),
+  event("message_stop", {}),
 ];
 
 export function ollama(count: number): string[] {
