@@ -37,6 +37,9 @@ describe.skipIf(lacks("llama-server"))("llama-server", () => {
   }
 
   describe.each([true, false])("stream %s", (stream) => {
+    // Its first Responses event has no `output`, on which the official client's `stream()` throws.
+    const inResponses = stream ? ["protocol_violation"] : [];
+
     test.each([
       ["healthy", "plain", "reasoning content end", []],
       ["misrouted", "plain", "reasoning end", ["misroute"]],
@@ -74,7 +77,7 @@ describe.skipIf(lacks("llama-server"))("llama-server", () => {
         stream,
       );
       expect((await take()).map((report) => [report.api, pathOf(report), kindsOf(report)])).toEqual([
-        ["responses", path, kinds],
+        ["responses", path, [...kinds, ...inResponses]],
         ["messages", path, kinds],
       ]);
     });
@@ -84,7 +87,7 @@ describe.skipIf(lacks("llama-server"))("llama-server", () => {
       const tools = [{ type: "function" as const, ...TOOLS[0].function }];
       await readAll(openai(url).responses.create({ model: "tiny", input: "[[tool]]", tools, stream }), stream);
       expect((await take()).map((report) => [pathOf(report), kindsOf(report)])).toEqual([
-        ["start reasoning tool_call end", []],
+        ["start reasoning tool_call end", inResponses],
       ]);
     });
 
