@@ -61,7 +61,7 @@ export async function takeSamples(server: Server, client: Client, limits: Inspec
   return streams.filter((stream) => !troubled.has(stream));
 }
 
-/** Forces each hazard's texts, streamed and whole. A reply counts only if its raw output shows the text. */
+/** Forces each hazard's texts, whole and streamed. They count only if the raw output shows that the model said them. */
 export async function tryHazards(server: Server, client: Client, limits: InspectionLimits): Promise<void> {
   const { evidence } = server;
   const { force } = evidence.identity.engine;
@@ -71,15 +71,19 @@ export async function tryHazards(server: Server, client: Client, limits: Inspect
   // Dynamo 1.3 garbles the logprobs of a call that it parses, and then the template's call must do.
   const call = arrived === undefined ? undefined : (callsIn(afterThought(arrived) ?? arrived)?.markup ?? traits.call);
   const trials = hazardTrials(traits, call);
-  const jobs = trials.flatMap((trial) => [true, false].map((stream) => ({ trial, stream })));
   const unsaid = new Set<Hazard>();
-  await client.each(jobs, async ({ trial, stream }) => {
+  await client.each(trials, async (trial) => {
     const { hazard, thinking, text, harms } = trial;
-    const variant = variantOf(call ? ONE_CALL : PLAIN, { api: "chat", stream, thinking }, limits.maxTokens);
-    const { outcome, transcript } = await server.inquire(variant, force(text, evidence.identity.version));
-    if (outcome !== "completed" || !transcript || !wasSaid(trial, transcript)) unsaid.add(hazard);
-    else if (!evidence.hazards.get(hazard)?.isPresent)
-      evidence.hazards.set(hazard, { isPresent: harms(transcript), transcript });
+    // Older vLLM streams no logprobs for the tokens that its parser holds, so the whole reply vouches for the stream.
+    let raw: string | undefined;
+    for (const stream of [false, true]) {
+      const variant = variantOf(call ? ONE_CALL : PLAIN, { api: "chat", stream, thinking }, limits.maxTokens);
+      const { outcome, transcript } = await server.inquire(variant, force(text, evidence.identity.version));
+      if (transcript && wasSaid(trial, transcript)) raw = transcript.raw;
+      if (outcome !== "completed" || !transcript || raw === undefined) unsaid.add(hazard);
+      else if (!evidence.hazards.get(hazard)?.isPresent)
+        evidence.hazards.set(hazard, { isPresent: harms(transcript), transcript: { ...transcript, raw } });
+    }
   });
   // One text that harms shows a hazard, but only all of them can rule it out.
   for (const hazard of unsaid) if (!evidence.hazards.get(hazard)?.isPresent) evidence.hazards.delete(hazard);
