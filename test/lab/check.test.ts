@@ -110,6 +110,12 @@ test("DeepSeek V3.1's own template, which lists no tools, is blamed for the call
   expect((await checked(withFix(right, { ...fix, set: others }))).findings).toEqual([]);
 });
 
+test("vLLM 0.26, whose streams lack the logprobs of a deleted call, gets the tool parser's fix alone", async () => {
+  const engine = "vllm@0.26.0";
+  const { fix } = await expectCured({ engine, family: "qwen3.5", flags: flagsOf(engine, ["qwen3", "hermes"]) });
+  expect(fix.set).toEqual({ "--tool-call-parser": "qwen3_coder" });
+});
+
 test("with both parsers wrong, one fix names both", async () => {
   const flags = { ...flagsOf("dynamo", ["kimi", "hermes"]), ...NO_GRAMMAR };
   const { fix } = await expectCured({ engine: "dynamo@1.6.1", family: "qwen3.5", flags });

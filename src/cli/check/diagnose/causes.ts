@@ -138,8 +138,10 @@ export function causesOf(findings: CheckFinding[], run: CheckRun, traits: ModelT
     // Without a tool parser there is no grammar for calls, whatever the flag says.
     if (!leaksCalls && isForcedInThought(finding, run, traits)) return "forced-call";
     if (kind === "no_calls" || kind === "fewer_calls") return causeOfMissingCalls(run, traits, direct);
-    if (direct[at] !== "own" || !KNOCK_ON.includes(kind)) return direct[at] as Cause;
     const hasTools = cases.every(({ scenario }) => run.scenarios[scenario]?.offersTools);
+    // A thought whose call was deleted looks misrouted.
+    if (direct[at] === "misroute-unexplained" && hasTools && roots.includes("tools")) return "tools";
+    if (direct[at] !== "own" || !KNOCK_ON.includes(kind)) return direct[at] as Cause;
     return roots.find((cause) => hasTools || (cause !== "tools" && cause !== "template")) ?? "own";
   });
 }

@@ -46,7 +46,7 @@ export interface Engine {
   /** The fields of a chat request that make the model say this text. */
   force?(text: string, version?: string): Json;
   /** False where its `logprobs` skip the tokens that its parser consumed, and so are not the raw output. */
-  showsRawOutput?(stream: boolean): boolean;
+  showsRawOutput?(stream: boolean, version?: string): boolean;
   /** Where it writes a chat reply's reasoning, if not in `reasoning_content`. */
   reasoningField?: string;
   /** The scenarios that ask for a feature which it does not have on this API. */

@@ -22,6 +22,7 @@ export const vllm: Engine = {
     const needsGrammar = text.includes("\n") && isOlder(version, "0.35.0");
     return { structured_outputs: needsGrammar ? { grammar: `root ::= ${JSON.stringify(text)}` } : { choice: [text] } };
   },
+  showsRawOutput: (stream, version) => !stream || !isOlder(version, "0.35.0"),
   reasoningField: "reasoning",
   parserFlags: {
     key: "vllm",

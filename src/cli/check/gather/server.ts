@@ -76,7 +76,9 @@ export class Server {
   /** Whether `logprobs` are the model's raw output, as far as the server is known. */
   showsRawOutput(stream: boolean): boolean {
     const { identity, fingerprint } = this.evidence;
-    return enginesAt(identity.engine, fingerprint).every((engine) => engine.showsRawOutput?.(stream) ?? true);
+    return enginesAt(identity.engine, fingerprint).every(
+      (engine) => engine.showsRawOutput?.(stream, engine === identity.engine ? identity.version : undefined) ?? true,
+    );
   }
 
   /** Its last spelling does not ask for the raw output, so that this cannot be why a scenario is refused. */
