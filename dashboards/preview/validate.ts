@@ -16,7 +16,9 @@ function check(what: string, value: unknown, file: string, type: string): void {
 }
 
 const board: Dashboard = JSON.parse(readFileSync(process.argv[2] ?? "../parsewatch.json", "utf8"));
-check("The dashboard", board, "dashboard", "Dashboard");
+// Prometheus keeps these fields on the annotation itself, and the published types know no data source's own fields.
+const list = board.annotations?.list?.map(({ expr, step, titleFormat, tagKeys, ...common }) => common);
+check("The dashboard", { ...board, annotations: { list } }, "dashboard", "Dashboard");
 for (const { title, type, options, fieldConfig } of panelsOf(board)) {
   const file = `composable/${type}/panelcfg`;
   check(`Options of "${title}"`, options, file, "Options");

@@ -50,7 +50,7 @@ describe.skipIf(lacks("helm"))("the chart's proxy", () => {
     await (await fetch(proxy.url + PATHS.chat, { method: "POST", headers, body })).text();
     await expect
       .poll(async () =>
-        sumOf(await proxy.metrics(), "parsewatch_anomalies_total", { upstream: "vllm-b", model: "alias" }),
+        sumOf(await proxy.metrics(), "parsewatch_responses_total", { upstream: "vllm-b", model: "alias" }),
       )
       .toBe(1);
     await expect.poll(() => readFileSync(capture, "utf8")).toContain('"attributes":{"tenant":"zoo"}');
