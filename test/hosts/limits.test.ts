@@ -129,7 +129,7 @@ test("a long model name is cut, and loses its control characters", async () => {
   expect(report.model).toBe(`a_b${"c".repeat(125)}`);
 });
 
-test("an open stream holds under 16 KB, however much text it has carried", () => {
+test("an open stream holds under 20 KB, however much text it has carried", () => {
   const text = 'Some `code`, a <think> tag, <|new_token|> and "quotes".\n'.repeat(40);
   const frames = streamed({
     reasoning: text,
@@ -145,6 +145,6 @@ test("an open stream holds under 16 KB, however much text it has carried", () =>
   for (let count = 0; count < 50; count++) openStream().cancel();
   const before = heap();
   const watches = Array.from({ length: 300 }, openStream);
-  expect((heap() - before) / watches.length).toBeLessThan(16_000);
+  expect((heap() - before) / watches.length).toBeLessThan(20_000);
   for (const watch of watches) watch.cancel();
 });

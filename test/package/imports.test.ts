@@ -11,7 +11,7 @@ const ALLOWED: Record<string, string[]> = {
   dialects: [],
   wire: ["node"],
   apis: ["wire", "node"],
-  detect: ["dialects", "types of wire", "types of apis"],
+  detect: ["dialects", join("wire", "json.js"), "types of wire", "types of apis"],
   telemetry: ["detect", "node", ...PEERS],
   health: ["detect"],
   watch: ["dialects", "wire", "apis", "detect", "telemetry", "health", "types of node", "@opentelemetry/api"],
@@ -23,10 +23,11 @@ const ALLOWED: Record<string, string[]> = {
 
 const partOf = (path: string) => path.split(/[\\/]/)[0];
 
-function importsOf(file: string): { part: string; typesOnly: boolean }[] {
+function importsOf(file: string): { target: string; part: string; typesOnly: boolean }[] {
   const source = readFileSync(join("src", file), "utf8");
   return [...source.matchAll(/^(?:import|export) (type )?(?:[^;]*? from )?"(.+)";|\bimport\("(.+)"\)/gm)].map(
     ([, type, named, path = named]) => ({
+      target: join(dirname(file), path),
       part: path.startsWith(".") ? partOf(join(dirname(file), path)) : path.split(":")[0],
       typesOnly: type !== undefined,
     }),
@@ -38,9 +39,9 @@ test("imports run one way", () => {
   const imports = files
     .filter((file) => partOf(file) !== "cli")
     .flatMap((file) => importsOf(file).map((one) => ({ file, ...one })));
-  const forbidden = imports.filter(({ file, part, typesOnly }) => {
+  const forbidden = imports.filter(({ file, target, part, typesOnly }) => {
     const allowed = [partOf(file), ...ALLOWED[partOf(file)]];
-    return !allowed.includes(part) && !(typesOnly && allowed.includes(`types of ${part}`));
+    return !allowed.includes(part) && !allowed.includes(target) && !(typesOnly && allowed.includes(`types of ${part}`));
   });
   expect(imports.length).toBeGreaterThan(200);
   expect(forbidden).toEqual([]);
