@@ -16,26 +16,24 @@ const NO_GRAMMAR = { "--dyn-structural-tag": "false" };
 const familiesOf = (release: string) =>
   Object.keys(RIGHT_PARSERS[nameOf(release)]).filter((one) => nameOf(release) !== "sglang" || one !== "deepseek-v4");
 
-/** Each parser missing, and each one another family's. vLLM and SGLang start slowly, so they get two at a time. */
+/** Each parser missing, each one another family's, and both missing, which is how every engine starts. */
 function mistakesOf(release: string, family: string): [string, Setup][] {
   const engine = nameOf(release);
   const [reasoning, tools] = RIGHT_PARSERS[engine][family];
   const otherTools = RIGHT_PARSERS[engine][tools === "qwen3_coder" ? "qwen3" : "qwen3.5"][1];
+  // deepseek_r1 is right for any model whose prompt opens the thought, unless thinking can be turned off.
+  const isR1Wrong = engine !== "dynamo" || ["qwen3", "qwen3-instruct"].includes(family);
+  const otherReasoning = !isR1Wrong ? "kimi" : engine === "sglang" ? "deepseek-r1" : "deepseek_r1";
   const having = (...parsers: Parsers) => ({ engine: release, family, flags: flagsOf(release, parsers) });
-  if (engine !== "dynamo")
-    return [
-      ["no parsers", having(undefined, undefined)],
-      ["the wrong parsers", having(engine === "sglang" ? "deepseek-r1" : "deepseek_r1", otherTools)],
-    ];
-  // On Dynamo, deepseek_r1 is right for any model whose prompt opens the thought.
-  const otherReasoning = ["qwen3", "qwen3-instruct"].includes(family) ? "deepseek_r1" : "kimi";
+  const noGrammar = { set: engine === "dynamo" ? NO_GRAMMAR : {}, remove: [] };
   const mistakes: [string, Setup][] = [
+    ["no parsers", having(undefined, undefined)],
     ["no reasoning parser", having(undefined, tools)],
     ["the wrong reasoning parser", having(otherReasoning, tools)],
     ["no tool parser", having(reasoning, undefined)],
-    ["the wrong tool parser", withFix(having(reasoning, otherTools), { set: NO_GRAMMAR, remove: [] })],
+    ["the wrong tool parser", withFix(having(reasoning, otherTools), noGrammar)],
   ];
-  return mistakes.slice(reasoning ? 0 : 1);
+  return mistakes.slice(reasoning ? 0 : 2);
 }
 
 async function expectCured(setup: Setup) {
