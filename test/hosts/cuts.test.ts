@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer, request, type ServerResponse } from "node:http";
 import { connect, constants, createServer as createHttp2Server } from "node:http2";
 import type { AddressInfo } from "node:net";
-import { pipeline } from "node:stream";
+import { PassThrough, pipeline } from "node:stream";
 import { createGzip } from "node:zlib";
 import OpenAI from "openai";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -107,9 +107,20 @@ test("a compressed stream that breaks is cut too", async () => {
   expect(await seen.take()).toMatchObject([{ outcome: "interrupted", anomalies: [{ kind: "stream_cut" }] }]);
 });
 
+function pipeFrom(res) {
+  const upstream = new PassThrough();
+  pipeline(upstream, res, () => {});
+  return upstream;
+}
+
 test.each([
   ["the handler ends early", ({ res }) => res.end(), ["stream_cut"]],
+  ["the handler destroys the response", ({ res }) => res.destroy(), ["stream_cut"]],
+  ["a piped upstream breaks", ({ res }) => pipeFrom(res).destroy(new Error("reset")), ["stream_cut"]],
   ["the client cancels", ({ req }) => req.close(constants.NGHTTP2_CANCEL), []],
+  ["the client cancels a piped reply", ({ req, res }) => pipeFrom(res) && req.close(constants.NGHTTP2_CANCEL), []],
+  ["the client fails", ({ req }) => req.destroy(new Error("no room")), []],
+  ["the gateway shuts down", ({ server, res }) => server.close() && res.destroy(), []],
   ["the client's connection is lost", ({ session }) => session.destroy(), []],
 ])("over HTTP/2, %s", async (_, end, kinds) => {
   const seen = observer();
@@ -123,7 +134,8 @@ test.each([
   watch(incoming, res);
   res.writeHead(200, HEAD).write(START);
   await once(req, "data");
-  end({ req, res, session });
+  req.on("error", () => {});
+  end({ req, res, session, server });
   expect(kindsOf(...(await seen.take()))).toEqual(kinds);
 });
 

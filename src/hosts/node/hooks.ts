@@ -12,11 +12,23 @@ export function methodOf(target: object, name: string): Method {
   };
 }
 
+const http2StreamOf = (req: IncomingMessage) => (req as { stream?: { closed: boolean } }).stream;
+
+/** An HTTP/2 stream that has been reset does not tell by which side, so the handler's own resets are noted here. */
+const resetByHandler = new WeakSet<ServerResponse>();
+
+function noteResets(req: IncomingMessage, res: ServerResponse): void {
+  const destroy = methodOf(res, "destroy");
+  (res as unknown as Record<"destroy", Method>).destroy = function (...args) {
+    if (!hasClientLeft(req, res)) resetByHandler.add(res);
+    return destroy.apply(this, args);
+  };
+}
+
 /** Whether the client is gone, or the gateway is shutting down: then an early end is no fault of the upstream's. */
 export function hasClientLeft(req: IncomingMessage, res: ServerResponse): boolean {
-  // An HTTP/2 stream that has been reset does not tell by which side.
-  const { stream } = req as { stream?: { closed: boolean } };
-  if (stream?.closed) return true;
+  if (resetByHandler.has(res)) return false;
+  if (http2StreamOf(req)?.closed) return true;
   const socket = req.socket as (Socket & { server?: Server }) | undefined;
   if (!socket || socket.readableEnded || socket.server?.listening === false) return true;
   // `res.destroy(error)` gives its error to the socket. Any other error there came from the client's side.
@@ -30,6 +42,7 @@ const queued = new WeakMap<object, Set<() => void>>();
 export function onceClosed(req: IncomingMessage, res: ServerResponse, listener: () => void): void {
   const { socket } = req;
   res.once("close", listener);
+  if (http2StreamOf(req)) noteResets(req, res);
   if (res.socket !== null || !socket) return;
   const waiting = queued.get(socket) ?? new Set();
   if (!queued.has(socket)) {
