@@ -18,7 +18,7 @@ export interface FrameListener {
   /** Whitespace or a byte-order mark before the reply. */
   lead(length: number): void;
   /** "skimmed": the fast path read it, and made no document. "blank": a comment or the like. */
-  frame(length: number, holds: Json | "skimmed" | "blank"): void;
+  frame(length: number, holds: Json | "skimmed" | "blank", isUnterminated?: boolean): void;
 }
 
 export class ReportingReader extends ReplyReader {
@@ -85,13 +85,13 @@ export class ReportingReader extends ReplyReader {
   protected override readLastFrame(): void {
     this.listener?.expect();
     super.readLastFrame();
-    if (this.held !== undefined) this.reportFrame();
+    if (this.held !== undefined) this.reportFrame(true);
   }
 
-  private reportFrame(): void {
+  private reportFrame(isUnterminated = false): void {
     const { frameLength, held } = this;
     this.frameLength = 0;
     this.held = undefined;
-    this.listener?.frame(frameLength, held ?? "blank");
+    this.listener?.frame(frameLength, held ?? "blank", isUnterminated);
   }
 }

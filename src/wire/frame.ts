@@ -6,6 +6,9 @@ const isData = (line: string) => line.startsWith("data:");
 
 /** One event, line or body of a reply. It leaves as the bytes that came, unless it is written anew. */
 export class Frame {
+  /** The input ended before this frame's last line break. */
+  isUnterminated = false;
+
   /** `parsed` is left out for a frame that the fast path took, and is then parsed only if someone asks. */
   constructor(
     public bytes: Buffer,

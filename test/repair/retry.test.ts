@@ -388,3 +388,13 @@ test("property: whatever goes wrong at whatever point of any try, the client get
     runs(150),
   );
 });
+
+test.each(STREAMS)("a $api try that dies within a frame's terminator does not run into the next try", async (form) => {
+  const frames = framesOf(form, LOST);
+  const last = frames.findLastIndex((frame) => frame.includes('"t."'));
+  for (const missing of form.api === "ollama" ? [1] : [1, 2]) {
+    const cut = [...frames.slice(0, last), frames[last].slice(0, -missing)];
+    const { fetch } = engine(form, (index) => (index === 0 ? cut : framesOf(form, { content: "Green." }, every(4), 2)));
+    expect(await ask(form, retrying().fetch(fetch))).toMatchObject({ content: "Green." });
+  }
+});

@@ -100,11 +100,12 @@ export class FrameSource implements FrameListener {
     this.outlet.lead(this.take(length));
   }
 
-  frame(length: number, holds: Json | "skimmed" | "blank"): void {
+  frame(length: number, holds: Json | "skimmed" | "blank", isUnterminated = false): void {
     if (!this.owner.takesFrame()) return;
     const contents = this.planner.take();
     const document = typeof holds === "string" ? undefined : holds;
     const frame = new Frame(this.take(length), this.reader.framing === "events", document);
+    frame.isUnterminated = isUnterminated;
     const role = typeof holds === "string" ? holds : this.roleOf(holds, contents.failed);
     this.owner.onFrame({ contents, frame, role }, document);
   }

@@ -15,6 +15,8 @@ export class Outlet {
   /** The try whose frames the writer had last. */
   private source: number | undefined;
   private lastPassed: Buffer = NOTHING;
+  /** What the last frame lacks, which must go before anything that follows it. */
+  private terminator: string | undefined;
 
   /** `sink` may not keep the bytes beyond the write that brought them. */
   constructor(
@@ -47,6 +49,8 @@ export class Outlet {
     this.isEdited ||= isChange;
     if (bytes.length === 0) return;
     this.hasSent = true;
+    if (this.terminator) this.sink(Buffer.from(this.terminator));
+    this.terminator = undefined;
     this.sink(bytes);
   }
 
@@ -65,7 +69,7 @@ export class Outlet {
     if (change.source !== (this.source ?? change.source)) this.sendMade(this.writer.interrupt(this.lastPassed));
     this.source = change.source;
     const frames = this.writer.rewrite(frame, change);
-    if (frames.length === 1 && frames[0] === frame) this.send(frame.bytes, change.overtakes);
+    if (frames.length === 1 && frames[0] === frame) this.sendFrame(frame, change.overtakes);
     else this.sendMade(frames);
   }
 
@@ -87,6 +91,11 @@ export class Outlet {
 
   private sendMade(frames: Frame[]): void {
     this.isEdited = true;
-    for (const { bytes } of frames) this.send(bytes);
+    for (const frame of frames) this.sendFrame(frame);
+  }
+
+  private sendFrame({ bytes, isEvent, isUnterminated }: Frame, isChange = false): void {
+    this.send(bytes, isChange);
+    if (isUnterminated) this.terminator = isEvent ? "\n\n" : "\n";
   }
 }
