@@ -133,7 +133,9 @@ async function run(scenario: Scenario, onEvent: (event: string) => void) {
     const response = await fetchFrom(form, fetch, requestOf(form), { signal: leave.signal });
     [got.status, reader] = [response.status, response.body.getReader()];
     while (!isReading) await settled();
-    for (let next = await reader.read(); !next.done; next = await reader.read()) got.text += Buffer.from(next.value);
+    const decoder = new TextDecoder();
+    for (let next = await reader.read(); !next.done; next = await reader.read())
+      got.text += decoder.decode(next.value, { stream: true });
   })()
     .catch(() => Object.assign(got, { hasFailed: true }))
     .then(() => Object.assign(got, { isDone: true }));
@@ -171,9 +173,13 @@ async function run(scenario: Scenario, onEvent: (event: string) => void) {
   return { ...got, seen, tries: upstream.tries, isBroken: isBroken() };
 }
 
-/** What the client takes for the answer. A drain may stop a mend half way, so leaked markers are not compared. */
-const gistOf = ({ content = "", calls = [] }) =>
-  JSON.stringify([content.replace(EOS, "").replace(/^(?:<think>)?(?:Hm\.)?(?:<\/think>)?/, ""), calls]);
+const THOUGHT = "<think>Hm.</think>";
+
+/** What the client takes for the answer. A drain may stop a mend anywhere, so what is left of a leak is not compared. */
+function gistOf({ content = "", calls = [] }) {
+  const left = [...THOUGHT].map((_, at) => THOUGHT.slice(at)).find((rest) => content.startsWith(rest)) ?? "";
+  return JSON.stringify([content.slice(left.length).replace(EOS, ""), calls]);
+}
 
 const gistsOf = (turn: Turn & { mended?: Turn }) =>
   [turn, turn.mended ?? turn].map(({ content, calls = [] }) =>
