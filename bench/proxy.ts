@@ -65,7 +65,7 @@ async function cpuForToken({ child, url }: (typeof proxies)[number]): Promise<nu
   return ((await cpuOfChild(child)) - before) / (STREAMS * TOKENS);
 }
 
-const cpus = await rounds(7, ...proxies.map((proxy) => () => cpuForToken(proxy)));
+const cpus = await rounds(21, ...proxies.map((proxy) => () => cpuForToken(proxy)));
 const urls = [engine, ...proxies.map(({ url }) => url)];
 const [direct = [], ...times] = await rounds(30, ...urls.map((url) => () => timesThrough(url, 1)));
 const rows = proxies.map(({ name }, index) => {
